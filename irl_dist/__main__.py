@@ -1,0 +1,3 @@
+from irl_dist.cli.app import main
+
+main()

@@ -1,0 +1,79 @@
+"""Flags that commands share."""
+
+import dataclasses
+import inspect
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from irl_dist.errors import InputError
+
+Command = Callable[..., None]
+
+Store = Annotated[str, typer.Argument(help="The model store: a folder or an s3:// prefix.")]
+Traces = Annotated[str, typer.Option(help="The logs: a file, a folder, a glob or an s3:// prefix.")]
+Roads = Annotated[str | None, typer.Option(help="The road file. Without it, roads are built from the logs.")]
+Address = Annotated[str | None, typer.Option(help="A Ray cluster. Default: the job's, else this machine.")]
+Version = Annotated[str | None, typer.Option(help="A version of the store. Default: the current one.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def with_flags(command: Command, flags: list[inspect.Parameter]) -> Command:
+    """Show Typer these flags in place of the command's `**settings`."""
+    signature = inspect.signature(command)
+    own = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+    command.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+    command.__annotations__ = {one.name: one.annotation for one in own + flags}
+    return command
+
+
+def flag(name: str, kind: Any, default: object, **option: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(**option)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_settings(*groups: type) -> Callable[[Command], Command]:
+    """Give a command one flag per field of these groups. Their values arrive in its `**settings`."""
+    flags = [
+        flag(field.name, field.type, field.default, help=field.metadata["help"])
+        for group in groups
+        for field in dataclasses.fields(group)
+    ]
+    return lambda command: with_flags(command, flags)
+
+
+def read_config(context: typer.Context, path: Path | None) -> None:
+    """Make a TOML file's keys the defaults of the flags with those names."""
+    if path is None:
+        return
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read --config {path}: {error}. Give a UTF-8 TOML file.") from error
+    commands = context.find_root().command.commands.values()  # type: ignore[attr-defined]
+    known = {key for command in commands for key in _keys(command)}
+    own = _keys(context.command)
+    context.default_map = {}
+    for written, value in table.items():
+        key = written.replace("-", "_")
+        if key not in known:
+            raise InputError(f"{path} sets {written!r}, which is no flag. Use the names that --help lists.")
+        if key in own:  # One file may serve several commands.
+            context.default_map[own[key]] = _as_typed(value)
+
+
+def _keys(command: Any) -> dict[str, str]:
+    return {name.lstrip("-").replace("-", "_"): one.name for one in command.params for name in one.opts}
+
+
+def _as_typed(value: object) -> object:
+    """A TOML value as it would be typed after its flag."""
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return value if isinstance(value, bool) else str(value)
+
+
+CONFIG = flag("config", Path | None, None, help="A TOML file of flags.", callback=read_config, is_eager=True)

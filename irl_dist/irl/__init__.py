@@ -1,0 +1,1 @@
+"""Inverse reinforcement learning on any finite MDP."""

@@ -1,0 +1,1 @@
+"""Versions, manifests and stored days, in a folder or on S3."""

@@ -1,0 +1,1 @@
+"""Shifts and ranks, demand, strategies, advice, and the scoring of policies."""

@@ -1,0 +1,1 @@
+"""Log files to clean fixes, to matched passes, to searches and trips."""
