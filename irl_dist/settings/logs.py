@@ -1,0 +1,70 @@
+"""How to read a fleet's logs."""
+
+import datetime
+import zoneinfo
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from irl_dist.settings.fields import require, setting
+
+ROLES = ("vehicle", "time", "date", "lon", "lat", "occupied", "vacant")
+OPTIONAL_ROLES = ("driver", "booked", "fare", "speed", "heading")
+COORDINATES = ("wgs84", "gcj02", "bd09")
+
+
+def listed(text: str | None) -> list[str]:
+    """The items of a comma-separated setting, in lower case."""
+    return [item.strip().lower() for item in text.split(",")] if text else []
+
+
+@dataclass(frozen=True)
+class LogSettings:
+    columns: str | None = setting(
+        None,
+        "The logs' columns in order, where the header is missing or unknown: lat,lon,occupied,time. "
+        "Also vehicle, date, vacant, driver, booked, fare, speed, heading; _ skips one.",
+    )
+    timezone: str | None = setting(None, "The city's zone, such as Europe/Helsinki.")
+    encoding: str = setting("utf-8", "The logs' encoding, such as gb18030, cp1252 or utf-16.")
+    time_format: str | None = setting(None, "How times are written, such as '%d/%m/%Y %H:%M:%S'.")
+    log_date: str | None = setting(None, "The date, as 2018-01-04, of logs that hold only the time of day.")
+    occupied_values: str | None = setting(None, "The flag's values that mean occupied, such as 1,hired.")
+    vacant_values: str | None = setting(None, "The flag's values that mean vacant, such as 0,free.")
+    trust_flag: bool = setting(False, "Accept the flag's sense even where occupied cabs stand for hours.")
+    coordinates: str = setting("wgs84", "The logs' coordinates: wgs84, gcj02 or bd09.")
+
+    def __post_init__(self) -> None:
+        self._check_columns()
+        zone, date = self.timezone, self.log_date
+        require(zone is None or _accepts(zoneinfo.ZoneInfo, zone), "timezone", zone, _ZONE_REMEDY)
+        require(_accepts("".encode, self.encoding), "encoding", self.encoding, "name one such as gb18030")
+        require(
+            date is None or _accepts(datetime.date.fromisoformat, date), "log_date", date, "write YYYY-MM-DD"
+        )
+        require(self.coordinates in COORDINATES, "coordinates", self.coordinates, "use wgs84, gcj02 or bd09")
+        shared = set(listed(self.occupied_values)) & set(listed(self.vacant_values))
+        require(not shared, "vacant_values", self.vacant_values, "list no value of --occupied-values")
+
+    def _check_columns(self) -> None:
+        if self.columns is None:
+            return
+        roles = [role for role in listed(self.columns) if role != "_"]
+        known = ROLES + OPTIONAL_ROLES
+        for holds, remedy in [
+            (set(roles) <= set(known), f"use only {', '.join(known)}, and _ for a column to skip"),
+            (len(set(roles)) == len(roles), "name each column once"),
+            ({"time", "lon", "lat"} <= set(roles), "name at least time, lon and lat"),
+            (not {"occupied", "vacant"} <= set(roles), "name occupied or vacant, not both"),
+        ]:
+            require(holds, "columns", self.columns, remedy)
+
+
+_ZONE_REMEDY = "name a zone of the tz database, such as America/Los_Angeles"
+
+
+def _accepts(parse: Callable[[str], object], text: str) -> bool:
+    try:
+        parse(text)
+    except (LookupError, ValueError, OSError):
+        return False
+    return True
