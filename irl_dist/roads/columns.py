@@ -1,0 +1,44 @@
+"""Arrow columns as NumPy arrays and back. PyArrow's own conversions import pandas, which takes a second."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from irl_dist.arrays import Ints
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """A writable copy of a column of numbers or booleans that has no nulls."""
+    if pa.types.is_boolean(column.type):
+        return to_numpy(column.cast(pa.uint8())).view(np.bool_)
+    return np.from_dlpack(whole(column)).copy()
+
+
+def to_arrow(values: NDArray[Any]) -> pa.Array:
+    if values.dtype == np.bool_:
+        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_lists(values: pa.Array, start: Ints) -> pa.Array:
+    return pa.LargeListArray.from_arrays(to_arrow(start.astype(np.int64)), values)
+
+
+def from_lists(column: pa.Array | pa.ChunkedArray) -> tuple[NDArray[Any], Ints]:
+    """A column of lists of numbers, as the joined values and where each list starts."""
+    lists = whole(column)
+    start = to_numpy(lists.offsets)
+    return to_numpy(lists.flatten()), start - start[0]
+
+
+def dense_numbers(*columns: pa.Array | pa.ChunkedArray) -> NDArray[np.int32]:
+    """Number the distinct values of columns of one type, in order of appearance. One row per column."""
+    joined = pa.concat_arrays([whole(column) for column in columns])
+    return to_numpy(joined.dictionary_encode(null_encoding="encode").indices).reshape(len(columns), -1)
