@@ -1,0 +1,131 @@
+"""Rank IRL's sum-of-margins programme (Shashua and Levin, 2002), checked once for both solvers.
+
+Row x of the features is one demonstrator; ranks run from 1 (best) to k. For each boundary j < k:
+
+    maximise    sum_j (b_j - a_j) - C sum slack
+    subject to  w.x >= b_j - slack   for x in rank j
+                w.x <= a_j + slack   for x in rank j + 1
+                b_1 >= a_1 >= b_2 >= ... >= a_(k-1),   slack >= 0,   |w| <= 1
+
+The constraints fall into 2(k - 1) groups, one for each threshold in that order.
+"""
+
+from dataclasses import dataclass
+from math import ceil, floor, isfinite
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.errors import InputError
+from irl_dist.mdp.checks import as_matrix
+
+ROUNDING = 1e-9  # Lets C = 1/n count as exactly that.
+
+
+class OverlappingRanks(InputError):
+    """No direction puts the ranks in order with a positive margin, so the weights would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Programme:
+    features: csr_array  # demonstrators x features
+    c: float
+    row: Ints  # Each constraint's demonstrator, group by group. Those of middle ranks stand twice.
+    group: Ints  # Each constraint's group.
+    sign: Floats  # Each constraint's side: +1 for staying above a b, -1 for staying below an a.
+    group_start: Ints  # groups + 1
+
+    def best_thresholds(self, scores: Floats) -> Floats:
+        """The optimal thresholds for these scores of the constraints; of several, those with least slack.
+
+        Groups that share a threshold have it at an order statistic of their scores, so adjacent groups
+        that are out of order are pooled until none are.
+        """
+        firsts: list[int] = []
+        levels: list[float] = []
+        groups = len(self.group_start) - 1
+        for last in range(groups):
+            first = last
+            level = self._shared_threshold(scores, first, last)
+            while levels and levels[-1] < level:
+                first, _ = firsts.pop(), levels.pop()
+                level = self._shared_threshold(scores, first, last)
+            firsts.append(first)
+            levels.append(level)
+        return np.repeat(levels, np.diff([*firsts, groups]))
+
+    def _shared_threshold(self, scores: Floats, first: int, last: int) -> float:
+        span = slice(self.group_start[first], self.group_start[last + 1])
+        pooled = scores[span]
+        net_sign = 1 - first % 2 - last % 2
+        below = np.count_nonzero(self.sign[span] < 0) + net_sign * max(1 / self.c, 2 * ROUNDING)
+        place = floor(below + ROUNDING) if net_sign < 0 else ceil(below - ROUNDING) - 1
+        if not 0 <= place < len(pooled):
+            return net_sign * np.inf
+        return float(np.partition(pooled, place)[place])
+
+    def slacks(self, scores: Floats, thresholds: Floats) -> Floats:
+        """Each constraint's slack."""
+        return np.maximum(self.sign * (thresholds[self.group] - scores), 0)
+
+    def objective(self, scores: Floats, thresholds: Floats) -> float:
+        margins = thresholds[::2] - thresholds[1::2]
+        return float(margins.sum() - self.c * self.slacks(scores, thresholds).sum())
+
+
+def as_ranks(ranks: ArrayLike, demonstrators: int) -> Ints:
+    """Ranks as whole numbers from 1, with at least two ranks and none empty."""
+    given = np.asarray(ranks)
+    if given.shape != (demonstrators,):
+        raise InputError(
+            f"The features have {demonstrators} rows, but the ranks have shape {given.shape}. "
+            "Give one rank for each row."
+        )
+    if given.dtype.kind not in "iuf":
+        raise InputError(f"The ranks have type {given.dtype}. Give whole numbers, with 1 for the best.")
+    wrong = np.flatnonzero(~np.isfinite(given) | (given < 1) | (given != np.round(given)))
+    if len(wrong):
+        value = "NaN" if np.isnan(given[wrong[0]]) else given[wrong[0]]
+        raise InputError(f"Row {wrong[0]} has rank {value}. Give whole numbers, with 1 for the best.")
+    sizes = np.bincount(np.minimum(given, demonstrators + 1.0).astype(np.intp), minlength=3)[1:]
+    if not sizes.all():
+        raise InputError(
+            f"Rank {sizes.argmin() + 1} is empty. Give at least two ranks, numbered from 1 without gaps."
+        )
+    return given.astype(np.intp)
+
+
+def build_programme(features: Any, ranks: ArrayLike, c: float, nu: float | None) -> Programme:
+    matrix = as_matrix(features, "features")
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    whole = as_ranks(ranks, matrix.shape[0])
+    sizes = np.bincount(whole)[1:]
+    members = np.split(np.argsort(whole, kind="stable"), np.cumsum(sizes)[:-1])
+    groups = [rows for rows in members for _ in range(2)][1:-1]
+    group_sizes = [len(rows) for rows in groups]
+    group = np.repeat(np.arange(len(groups)), group_sizes)
+    price = _price_of_slack(c, nu, int(min(sizes[0], sizes[-1])))
+    sign = 1.0 - 2 * (group % 2)
+    return Programme(matrix, price, np.concatenate(groups), group, sign, np.cumsum([0, *group_sizes]))
+
+
+def _price_of_slack(c: float, nu: float | None, end_size: int) -> float:
+    if nu is not None:
+        if c != 1.0:
+            raise InputError(f"c={c} and nu={nu} both set the price of slack. Give one of them.")
+        if not 0 < nu <= 1:
+            raise InputError(f"nu={nu} is no share of a rank. Give a number above 0 and at most 1.")
+        return 1 / (nu * end_size)
+    if not isfinite(c):
+        raise InputError(f"C={c} is not finite. Give a finite price of slack; C=1 is the paper's.")
+    if c * end_size < 1 - 1e-14:
+        raise InputError(
+            f"The programme is unbounded at C={c}: widening the margin pays more than the slack costs. With "
+            f"{end_size} demonstrators in the first or last rank, give C >= 1/{end_size}, or give nu instead."
+        )
+    return max(float(c), 1 / end_size)
