@@ -1,0 +1,150 @@
+"""How a simulated cab is driven through a shift, and what its GPS unit and meter record."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from irl_dist.arrays import Floats
+from irl_dist.experiments.streets import PERIODS, Demand, Streets
+
+DAY_S = 86_400
+SHIFT_S = DAY_S // 2
+LAST_FARE_S = SHIFT_S - 4_500  # Leaves time to end a trip, drive home and stand for half an hour.
+HANDOVER_S = 300  # A driver still out by then stops: no shift runs into the next.
+
+STRAIGHT_ON, ON_AVENUE = 0.9, 0.3  # Every driver's habits, as log odds of a turn.
+FULL_SKILL_PULL = 5.0  # Log odds per unit of lure; the best drivers still leave room for advice.
+GOAL_PULL_PER_M = 0.025  # A block's detour costs about five in log odds.
+BOOKING_CHANCE = 0.003  # Per pass, wherever the cab is: about one trip in twenty.
+BREAK_CHANCE, BREAK_S = 0.001, 1_500.0  # Per vacant pass: about one break in two shifts.
+STAND_CHANCE, STAND_REACH_M = 0.25, 1_500.0  # After a drop-off this near the stand.
+STAND_WAIT_S = 210.0
+WALK_M = 350.0  # A trip ends this near its goal, sooner than circle among one-way streets.
+KERB_S = 20.0  # To let a passenger in or out.
+
+FIX_EVERY_S, FIX_JITTER_S = 60, 4
+GPS_ERROR_M = 7.0
+FLAG_FALL, FARE_PER_S = 3.5, 0.02
+
+CRUISING, TO_STAND, TO_DEPOT, HAILED, BOOKED = range(5)
+
+
+class Shift(NamedTuple):
+    """One driver's turn at the wheel."""
+
+    start_s: int  # From local midnight.
+    skill: float  # From 0, blind to demand, to 1.
+    depot: int  # Road.
+    stand: int  # Road.
+    west_m: float  # The square in which this cab's trips end.
+    south_m: float
+    width_m: float
+
+
+def record_shift(
+    streets: Streets, demand: Demand, shift: Shift, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """The columns time, x, y, occupied, booked and fare: a fix a minute, and one at each meter change."""
+    # A road adds at most three waypoints, and none is driven in three seconds.
+    waypoints = np.empty((SHIFT_S, 4))
+    time_s, x, y, task = waypoints[: _drive(streets, demand, shift, rng, waypoints)].T
+    changes_s = time_s[1:][np.diff(task >= HAILED)]
+
+    ticks_s = np.arange(shift.start_s, shift.start_s + SHIFT_S, FIX_EVERY_S)
+    fix_s = np.union1d(ticks_s + rng.integers(0, 2 * FIX_JITTER_S, len(ticks_s)), changes_s)
+    task = task[np.searchsorted(time_s, fix_s, "right") - 1]
+    occupied = task >= HAILED
+
+    metered = occupied | np.roll(occupied, 1)  # The fix that ends a trip shows its whole fare.
+    pickup_s = np.maximum.accumulate(np.where(occupied & ~np.roll(occupied, 1), fix_s, 0))
+    return {
+        "time": fix_s,
+        "x": rng.normal(np.interp(fix_s, time_s, x), GPS_ERROR_M),
+        "y": rng.normal(np.interp(fix_s, time_s, y), GPS_ERROR_M),
+        "occupied": occupied,
+        "booked": task == BOOKED,
+        "fare": metered * (FLAG_FALL + FARE_PER_S * (fix_s - pickup_s)),
+    }
+
+
+@njit(cache=True, nogil=True)
+def _drive(streets: Streets, demand: Demand, shift: Shift, rng: np.random.Generator, out: Floats) -> int:
+    """Fill `out` with waypoints (time, x, y, task) from the depot back to it, and count them."""
+    road, task, now_s = shift.depot, CRUISING, float(shift.start_s)
+    middle, corner = streets.middle_xy, streets.corner_xy
+    goal_x, goal_y = middle[road, 0], middle[road, 1]
+    count = _note(out, 0, now_s, goal_x, goal_y, task)
+    while now_s < shift.start_s + SHIFT_S - HANDOVER_S:
+        period = int(now_s * PERIODS / DAY_S) % PERIODS
+        head = streets.head[road]
+        now_s += streets.seconds[road] * (0.35 + 0.3 * rng.random())
+        count = _note(out, count, now_s, corner[head, 0], corner[head, 1], task)
+
+        road = _turn(streets, demand.lure[period], road, shift.skill, task == CRUISING, goal_x, goal_y, rng)
+        now_s += streets.seconds[road] * (0.35 + 0.3 * rng.random())
+        x, y = middle[road, 0], middle[road, 1]
+        to_goal_m = abs(x - goal_x) + abs(y - goal_y)
+        before, wait_s, luck = task, 0.0, rng.random()
+        if task == TO_DEPOT:
+            if to_goal_m == 0:
+                return _note(out, count, now_s, x, y, task)
+        elif task >= HAILED:
+            if to_goal_m < WALK_M:
+                goal_x, goal_y = middle[shift.stand, 0], middle[shift.stand, 1]
+                near_stand = abs(x - goal_x) + abs(y - goal_y) < STAND_REACH_M
+                task = TO_STAND if near_stand and luck < STAND_CHANCE else CRUISING
+        elif now_s > shift.start_s + LAST_FARE_S:
+            task, goal_x, goal_y = TO_DEPOT, middle[shift.depot, 0], middle[shift.depot, 1]
+        elif task == TO_STAND and to_goal_m == 0:
+            task, wait_s = HAILED, STAND_WAIT_S * (0.3 + 1.4 * luck)
+        elif luck < demand.hail_chance[period, road]:
+            task = HAILED
+        elif luck > 1 - BOOKING_CHANCE:
+            task = BOOKED
+        elif rng.random() < BREAK_CHANCE:
+            wait_s = BREAK_S
+
+        if wait_s > 0 or (task >= HAILED) != (before >= HAILED):
+            count = _note(out, count, now_s, x, y, before)
+            now_s = np.ceil(now_s + wait_s + KERB_S)
+            count = _note(out, count, now_s, x, y, task)
+        if task >= HAILED > before:
+            goal_x = shift.west_m + shift.width_m * rng.random()
+            goal_y = shift.south_m + shift.width_m * rng.random()
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _turn(
+    streets: Streets,
+    lure: Floats,
+    road: int,
+    skill: float,
+    cruising: bool,
+    goal_x: float,
+    goal_y: float,
+    rng: np.random.Generator,
+) -> int:
+    """Draw the next road: towards passengers when cruising, else towards the goal."""
+    best, best_score = road, -np.inf
+    for way in range(4):
+        onward = streets.onward[road, way]
+        if onward < 0:
+            continue
+        score = STRAIGHT_ON * (streets.street[onward] == streets.street[road])
+        score += ON_AVENUE * streets.avenue[onward] - np.log(-np.log(rng.random()))
+        if cruising:
+            score += FULL_SKILL_PULL * skill * lure[onward]
+        else:
+            x, y = streets.middle_xy[onward, 0], streets.middle_xy[onward, 1]
+            score -= GOAL_PULL_PER_M * (abs(x - goal_x) + abs(y - goal_y))
+        if score > best_score:
+            best, best_score = onward, score
+    return best
+
+
+@njit(inline="always")
+def _note(out: Floats, count: int, time_s: float, x: float, y: float, task: int) -> int:
+    out[count, 0], out[count, 1], out[count, 2], out[count, 3] = time_s, x, y, task
+    return count + 1
