@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from irl_dist.arrays import Floats
+from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
+
+MAX_INDEX = 2**31 - 1
 
 
 def as_floats(given: Any, name: str) -> Floats:
@@ -18,13 +20,21 @@ def as_floats(given: Any, name: str) -> Floats:
     return numbers
 
 
-def as_matrix(given: Any, name: str) -> csr_array:
-    """A dense or sparse matrix as finite float64 CSR, which may share the caller's arrays."""
+def as_csr(given: Any, name: str) -> csr_array:
+    """A dense or sparse matrix as float64 CSR, which may share the caller's arrays."""
     source = given if issparse(given) else _as_numbers(given, name)
     if source.ndim != 2 or 0 in source.shape:
         raise InputError(f"The {name} have shape {source.shape}. Give a matrix with rows and columns.")
     matrix = csr_array(source)
+    if max(matrix.nnz, *matrix.shape) > MAX_INDEX:
+        raise InputError(f"The {name} have over {MAX_INDEX:,} rows, columns or entries. Split the problem.")
     matrix.data = _as_numbers(matrix.data, name)
+    return matrix
+
+
+def as_matrix(given: Any, name: str) -> csr_array:
+    """The same, with every entry finite and in its place."""
+    matrix = as_csr(given, name)
     # Kernels do not check their indices; as unsigned numbers, negative ones are too large.
     if matrix.indices.view(f"u{matrix.indices.itemsize}").max(initial=0) >= matrix.shape[1]:
         raise InputError(f"The {name} have entries outside their {matrix.shape[1]} columns. Mend the shape.")
@@ -32,6 +42,21 @@ def as_matrix(given: Any, name: str) -> csr_array:
         entry = np.isfinite(matrix.data).argmin()
         raise _not_finite(name, matrix.data[entry], np.searchsorted(matrix.indptr, entry, "right") - 1)
     return matrix
+
+
+def as_indices(given: Any, name: str, lowest: int, count: int) -> Ints:
+    """A vector of whole numbers from `lowest` up to, but not including, `count`."""
+    indices = np.asarray(given)
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        raise InputError(
+            f"The {name} have shape {indices.shape} and type {indices.dtype}. Give a vector of integers."
+        )
+    if len(indices) and (indices.min() < lowest or indices.max() >= count):
+        place = ((indices < lowest) | (indices >= count)).argmax()
+        raise InputError(
+            f"The {name} hold {indices[place]} at position {place}. Give numbers from {lowest} to {count - 1}."
+        )
+    return indices
 
 
 def frozen(array: Any, dtype: Any) -> Any:
