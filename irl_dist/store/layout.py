@@ -1,0 +1,37 @@
+"""The names in a store. Clean-up touches only paths that match these patterns."""
+
+import re
+
+from irl_dist.errors import StoreError
+
+FORMAT_VERSION = 1
+
+POINTER = "current.json"
+LOCK = "irl-dist.lock"
+DATA = "data"
+RECORDS = "records"
+MANIFEST = "manifest.json"
+
+ID_FORMAT = "%Y%m%d-%H%M%S"
+_ID = r"\d{8}-\d{6}"
+_PARTIAL = r"\.[0-9a-f]{8}\.partial"
+DRAFT_FOLDER = re.compile(rf"{DATA}/{_ID}-[0-9a-f]{{8}}")
+DRAFT_FILE = re.compile(rf"{DRAFT_FOLDER.pattern}/({MANIFEST}|.+\.[0-9a-f]{{16}}\.parquet)({_PARTIAL})?")
+RECORD = re.compile(rf"{RECORDS}/{_ID}-\d{{6}}\.json")
+PARTIAL_POINTER = re.compile(POINTER + _PARTIAL)
+
+# A second writer waits ten seconds: enough for a rollback to finish, or to see that a lease is not renewed.
+LOCK_POLLS = 40
+LOCK_POLL_S = 0.25
+
+
+class DamageError(StoreError):
+    """A stored file is missing, or is not as it was written."""
+
+
+class UnconfirmedError(StoreError):
+    """A write got no answer, so it may still take effect."""
+
+
+def busy(location: object) -> StoreError:
+    return StoreError(f"Another run is writing to the store {location}. Run again when it has finished.")

@@ -1,0 +1,231 @@
+"""Versions of a model, in a folder or under an s3:// prefix.
+
+Files are immutable and have unique names. A version's manifest names its files, and one pointer names the
+manifests, so moving the pointer publishes a version all at once.
+"""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from irl_dist.errors import InputError, StoreError
+from irl_dist.store import layout, manifest
+from irl_dist.store.draft import Draft
+from irl_dist.store.folder import Folder
+from irl_dist.store.layout import DamageError
+from irl_dist.store.manifest import Pointer, StoredFile, Version, describe_file
+
+if TYPE_CHECKING:
+    from irl_dist.store.bucket import Bucket
+
+__all__ = ["DamageError", "Draft", "Store", "StoredFile", "Version"]
+
+# Over a year of nights, at a few kilobytes each.
+KEPT_RECORDS = 400
+
+Loaded = TypeVar("Loaded")
+
+
+class Store:
+    """Holds only its location, so it can be sent to any node."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        location = os.fspath(location)
+        self.backend: Folder | Bucket
+        if location.startswith("s3://"):
+            from irl_dist.store import bucket
+
+            if "@" in location.split("/")[2]:
+                raise InputError(
+                    "Keep credentials out of the store's address: set AWS_ACCESS_KEY_ID instead."
+                )
+            self.location = location.rstrip("/")
+            self.backend = bucket.Bucket(self.location)
+        elif "://" in location or not location:
+            scheme = "".join(location.partition("://")[:2])
+            raise InputError(f"A store cannot be at {scheme!r}. Name a folder or an s3:// prefix.")
+        else:
+            self.location = os.path.realpath(Path(location).expanduser())
+            self.backend = Folder(Path(self.location))
+
+    def write_table(self, folder: str, name: str, table: pa.Table, **parquet_options: Any) -> StoredFile:
+        """Write under a draft's folder. The checksum is part of the file's name, so a retry is harmless."""
+        sink = pa.BufferOutputStream()
+        pq.write_table(table, sink, write_page_checksum=True, **{"compression": "zstd", **parquet_options})
+        content = memoryview(sink.getvalue())
+        file = describe_file("", content)
+        file = replace(file, path=f"{folder}/{name.removesuffix('.parquet')}.{file.checksum[:16]}.parquet")
+        self.backend.write(file.path, content)
+        return file
+
+    def read_table(self, file: StoredFile, columns: Sequence[str] | None = None) -> pa.Table:
+        content = self._verified(file, self.backend.read(file.path))
+        return pq.ParquetFile(pa.BufferReader(content)).read(columns)
+
+    def is_intact(self, file: StoredFile) -> bool:
+        content = self.backend.read(file.path)
+        return content is not None and describe_file(file.path, content) == file
+
+    def open_parquet(self, file: StoredFile) -> pq.ParquetFile:
+        """For reading some row groups only. The file's size and each page that is read are verified."""
+        source = self.backend.open(file.path)
+        if source is None or source.size() != file.bytes:
+            raise self._damage(file, missing=source is None)
+        return _CheckedParquet(source, self._damage(file, missing=False))
+
+    def exists(self) -> bool:
+        """Whether a version has been published here."""
+        return self.backend.read(layout.POINTER) is not None
+
+    def current_id(self) -> str:
+        """One small read: the cheap way to see whether the current version changed."""
+        return self._pointer().current
+
+    def current(self) -> Version:
+        return self.load_current(lambda version: version)
+
+    def load_current(self, load: Callable[[Version], Loaded]) -> Loaded:
+        """`load(current version)`, begun again if a writer retires that version in the meantime."""
+        while True:
+            pointer = self._pointer()
+            try:
+                return load(self.read_manifest(pointer.manifests[pointer.current]))
+            except DamageError:
+                if self._pointer() == pointer:
+                    raise
+
+    def version(self, id: str | None) -> Version:
+        """The version with this id; the current one for None."""
+        if id is None:
+            return self.current()
+        manifests = self._pointer().manifests
+        if id not in manifests:
+            raise InputError(
+                f"The store {self.location} has no version {id!r}. It has {', '.join(manifests)}."
+            )
+        return self.read_manifest(manifests[id])
+
+    def version_ids(self) -> list[str]:
+        """Oldest first."""
+        return list(self._pointer().manifests)
+
+    def versions(self) -> list[Version]:
+        """Oldest first."""
+        return [self.read_manifest(file) for file in self._pointer().manifests.values()]
+
+    def read_manifest(self, file: StoredFile) -> Version:
+        content = self.backend.read(file.path)
+        if content is None:
+            raise self._damage(file, missing=True)
+        # Decoded first, so that a newer format is not taken for damage.
+        version = manifest.decode_version(content, f"{self.location}/{file.path}")
+        self._verified(file, content)
+        return version
+
+    @contextmanager
+    def draft(self) -> Iterator[Draft]:
+        """Lock the store for a new version. Unless that is published, the store is left as it was."""
+        with self.backend.lock():
+            draft = Draft(self)
+            try:
+                self.backend.make_folder(draft.folder)
+                yield draft
+            finally:
+                draft.discard_unless_published()
+
+    def rollback(self, id: str | None = None) -> Version:
+        """Make a version current, if its files are intact. By default, the one that was current before."""
+        self._pointer()  # A missing store is refused before the lock would create it.
+        with self.backend.lock():
+            pointer, tag = self.read_pointer()
+            assert pointer is not None
+            version = self.version(id or self._id_before(pointer))
+            for file in version.files.values():
+                self._verified(file, self.backend.read(file.path))
+            moved = replace(pointer, current=version.id, serial=pointer.serial + 1)
+            self.backend.swap(layout.POINTER, manifest.encode(moved), tag)
+        return version
+
+    def write_record(self, record: dict[str, Any]) -> str:
+        """Keep a run's record, and return its location. Needs no lock."""
+        path = f"{layout.RECORDS}/{datetime.now(UTC):{layout.ID_FORMAT}-%f}.json"
+        self.backend.write(path, manifest.to_json(record))
+        self.backend.remove(self._record_paths()[:-KEPT_RECORDS])
+        return f"{self.location}/{path}"
+
+    def records(self) -> list[dict[str, Any]]:
+        """Oldest first."""
+        return [json.loads(content) for content in map(self.backend.read, self._record_paths()) if content]
+
+    def read_pointer(self) -> tuple[Pointer | None, str | None]:
+        """The pointer, if there is one, and the tag that a conditional put of it needs."""
+        content, tag = self.backend.read_tagged(layout.POINTER)
+        name = f"{self.location}/{layout.POINTER}"
+        return None if content is None else manifest.decode_pointer(content, name), tag
+
+    def _pointer(self) -> Pointer:
+        pointer, _ = self.read_pointer()
+        if pointer is None:
+            raise StoreError(
+                f"There is no store at {self.location}: it has no {layout.POINTER}. "
+                "Name the --out of an earlier `irl-dist train`."
+            )
+        return pointer
+
+    def _id_before(self, pointer: Pointer) -> str:
+        older = [id for id in pointer.manifests if id < pointer.current]
+        if not older:
+            raise InputError(
+                f"The store {self.location} has no version before {pointer.current}. "
+                "Name one that `irl-dist versions` lists."
+            )
+        try:
+            previous = self.read_manifest(pointer.manifests[pointer.current]).previous
+        except DamageError:  # Damage is a good reason to roll back.
+            previous = None
+        return previous if previous in older else older[-1]
+
+    def _record_paths(self) -> list[str]:
+        return sorted(filter(layout.RECORD.fullmatch, self.backend.paths(layout.RECORDS)))
+
+    def _verified(self, file: StoredFile, content: bytes | None) -> bytes:
+        if content is None or describe_file(file.path, content) != file:
+            raise self._damage(file, missing=content is None)
+        return content
+
+    def _damage(self, file: StoredFile, missing: bool) -> DamageError:
+        problem = "missing" if missing else "damaged: it does not match its checksum"
+        return DamageError(
+            f"{self.location}/{file.path} is {problem}. Roll back to another version, or train again."
+        )
+
+
+class _CheckedParquet(pq.ParquetFile):  # type: ignore[misc]
+    """Reports a bad page or footer under the file's name."""
+
+    def __init__(self, source: pa.NativeFile, damage: DamageError) -> None:
+        self._damage = damage
+        self._checked(super().__init__, source, page_checksum_verification=True, pre_buffer=True)
+
+    def read(self, *args: Any, **options: Any) -> pa.Table:
+        return self._checked(super().read, *args, **options)
+
+    def read_row_group(self, *args: Any, **options: Any) -> pa.Table:
+        return self._checked(super().read_row_group, *args, **options)
+
+    def read_row_groups(self, *args: Any, **options: Any) -> pa.Table:
+        return self._checked(super().read_row_groups, *args, **options)
+
+    def _checked(self, read: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        try:
+            return read(*args, **options)
+        except (OSError, pa.ArrowInvalid) as error:
+            raise self._damage from error
