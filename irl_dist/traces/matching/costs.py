@@ -1,0 +1,69 @@
+"""What a route costs: its metres, weighted by road class, plus a charge for each turn."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.roads.network import Network
+
+UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
+RIGHT_ANGLE_M = 25.0  # drivers go this much farther to save one turn
+U_TURN_M = 120.0  # more than jitter can explain, less than a loop round a block
+# Drivers prefer big roads. The weights are mild, so that fixes on a frontage road still outweigh them.
+CLASS_WEIGHTS = {
+    "motorway": 0.8,
+    "trunk": 0.85,
+    "primary": 0.9,
+    "secondary": 0.92,
+    "tertiary": 0.96,
+    "residential": 1.05,
+    "living_street": 1.2,
+    "service": 1.2,
+}
+
+
+class Graph(NamedTuple):
+    """Roads joined by legal turns, forwards or backwards."""
+
+    turn_start: Ints  # int32[roads + 1]
+    turn_to: Ints  # int32[turns]
+    turn_cost: Ints  # int32[turns]
+    road_cost: Ints  # int32[roads]
+
+
+def end_segments(network: Network) -> tuple[Ints, Ints]:
+    """The grid's numbers for each road's first and last segment."""
+    start = network.point_start - np.arange(len(network) + 1)
+    return start[:-1], start[1:] - 1
+
+
+def turn_graphs(network: Network, segments: NDArray[Any]) -> tuple[Graph, Graph]:
+    """The network's turns with their costs, and the same with every turn reversed."""
+    first, last = end_segments(network)
+    before, after = segments[last[network.turn_from]], segments[first[network.turn_to]]
+    bend = 1 - (before["east"] * after["east"] + before["north"] * after["north"])
+    bend[np.minimum(before["length_m"], after["length_m"]) == 0] = 0
+    # Past a right angle the charge rises to a U-turn's, since a hairpin onto another road is one.
+    turn_m = np.where(
+        network.u_turn, U_TURN_M, np.interp(bend, [0, 1, 1.7, 2], [0, 1, 1.7, 4]) * RIGHT_ANGLE_M
+    )
+    turn_cost, road_cost = _units(turn_m), np.maximum(_units(network.length_m * _class_weights(network)), 1)
+    arriving = np.argsort(network.turn_to, kind="stable")
+    arriving_start = np.searchsorted(network.turn_to[arriving], np.arange(len(network) + 1))
+    return (
+        Graph(network.turn_start, network.turn_to, turn_cost, road_cost),
+        Graph(arriving_start.astype(np.int32), network.turn_from[arriving], turn_cost[arriving], road_cost),
+    )
+
+
+def _units(metres: Floats) -> Ints:
+    return np.rint(metres * UNITS_PER_M).astype(np.int32)
+
+
+def _class_weights(network: Network) -> Floats:
+    known = pc.index_in(network.attributes["highway"], pa.array(CLASS_WEIGHTS.keys()))
+    return np.array([*CLASS_WEIGHTS.values(), 1.0])[known.fill_null(-1).to_numpy()]

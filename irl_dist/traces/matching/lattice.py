@@ -1,0 +1,309 @@
+"""The Viterbi search for a vehicle's likeliest states.
+
+A sequence of states costs the routes between them plus the distance of each from its fix, all in
+metres. This is Newson and Krumm's model where routes are no shorter than the straight line. Since the
+cost is a plain sum, one step needs no table of pairs: the old states write their best scores on the
+hubs ahead of them, and each new state reads the hubs behind it.
+
+Besides moving, the cab may stand (which absorbs jitter), its fix may be skipped, or a new piece may start.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.roads.grid import Grid
+from irl_dist.traces.matching.costs import U_TURN_M, UNITS_PER_M
+from irl_dist.traces.matching.labels import COST_SHIFT, REACH_M, ROAD_MASK
+from irl_dist.traces.matching.model import (
+    ALONG,
+    MAX_GAP_S,
+    MOVED,
+    SKIPPED,
+    STARTED,
+    STATE,
+    STOOD,
+    TURNED_BACK,
+    Routes,
+    Track,
+    helper,
+    kernel,
+)
+
+RADIUS_M = 50.0  # a fix farther than this from every road is off the map
+STEP_M = 20.0  # a fix nearer than this to the last one judged shows only jitter
+GPS_ERROR_M = 8.0
+DETOUR_M = 10.0  # the detour that is e times less likely than none, between close fixes…
+DETOUR_SHARE = 0.04  # …and how it grows with the distance between them
+AGAINST_HEADING = 3.0  # the log of the odds that a moving cab's heading is not reversed
+TOP_SPEED_M_S = 55.0
+SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
+SKIP_M = 120.0  # a fix is a spike if the route through it is this much longer…
+SKIP_M_S = 20.0  # …plus what a cab could add by driving there and back
+SPIKE_S = 10.0  # several fixes in a row are skipped only within this time
+BREAK_M = 200.0  # what starting a new piece costs above skipping a fix
+BEAM_M = 200.0  # a state this far behind the best is dropped; more than a U-turn, which the best may yet need
+CANDIDATES = 8
+MAX_STATES = 16  # a state's place in its layer takes four bits of a hub's score
+
+
+class Work(NamedTuple):
+    states: NDArray[Any]  # STATE, layer after layer
+    near: NDArray[Any]  # STATE[CANDIDATES + 1]: the present fix's candidates, nearest first
+    best: Ints  # int64[CANDIDATES]: each candidate's best arrival, in the form of `hubs`
+    hubs: Ints  # int64[roads]: (era, score on leaving the hub, state); older eras compare as larger
+    era: Ints  # int64[1]
+
+
+def new_work(roads: int, fixes: int) -> Work:
+    states, near = np.empty((fixes + 1) * MAX_STATES, STATE), np.zeros(CANDIDATES + 1, STATE)
+    return Work(states, near, np.empty(CANDIDATES, np.int64), np.full(roads, 1 << 62), np.array([1 << 62]))
+
+
+@kernel
+def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: Work, chosen: Ints) -> int:
+    """Fill the end of `chosen` with the likeliest sequence of states, and return where it begins."""
+    x, y, time_s, states = track.x, track.y, track.time_s, work.states
+    low = high = fix = 0  # the last layer is states[low:high]
+    leader, since_m = -1, 0.0
+    while fix < len(x):
+        following = _next_judged(track, fix)
+        after = min(following, len(x) - 1)
+        until_m = _apart(x[after] - x[fix], y[after] - y[fix])
+        scale_m = DETOUR_M + DETOUR_SHARE * min(since_m + until_m, 2000.0)
+        count = _find_candidates(grid, onward, track, fix, scale_m, work.near)
+
+        # What the best state would cost by now, had it flown straight to this fix.
+        direct, straight_m = math.inf, 0.0
+        for index in range(low, high):
+            state = states[index]
+            apart_m = _apart(x[fix] - state.x, y[fix] - state.y)
+            if _in_time(time_s, state.seen, fix) and state.score + apart_m < direct:
+                direct, straight_m = state.score + apart_m, apart_m
+        skip_m = SKIP_M + SKIP_M_S * min(time_s[fix] - time_s[max(fix - 1, 0)], MAX_GAP_S)
+        if direct == math.inf:
+            low, restart = high, 0.0
+        else:
+            restart = direct + skip_m + (BREAK_M if states[leader].kind != STARTED else 0.0)
+
+        best = math.inf
+        if count > 0:
+            best = restart + work.near[0].score
+            bound = min(best, direct + work.near[0].score + 0.4 * straight_m) + BEAM_M
+            while low < high:
+                best = min(best, _arrive(routes, time_s, fix, work, low, high, count, bound))
+                if best + BEAM_M / 2 <= bound:
+                    break
+                bound = best + BEAM_M
+        limit, end = min(best, direct + skip_m) + BEAM_M, high
+
+        for index in range(count):
+            states[end] = work.near[index]
+            state, arrival = states[end], work.best[index]
+            score = _score(work, low, high, arrival) if low < high else math.inf
+            state.kind, state.before = MOVED, low + (arrival & (MAX_STATES - 1))
+            if restart < score:
+                state.kind, state.before, score = STARTED, leader, restart
+            state.score += score
+            state.fix, state.seen = fix, following - 1
+            end += state.score + state.away_m <= limit + work.near[0].away_m
+        moved = end
+        for index in range(low, high):
+            old = states[index]
+            away_m = _apart(x[fix] - old.x, y[fix] - old.y)
+            if end - high == MAX_STATES or not _in_time(time_s, old.seen, fix):
+                continue
+            stood = away_m <= RADIUS_M + STEP_M and _misfit(away_m) * scale_m < skip_m
+            score = old.score + (_misfit(away_m) * scale_m if stood else skip_m)
+            # Skipping saves the way back from the fix too, which the other states have yet to pay.
+            if score + _apart(x[after] - old.x, y[after] - old.y) - until_m > limit - BEAM_M / 2:
+                continue
+            if stood and _passed(states, high, moved, old, score):
+                continue
+            states[end] = old
+            state = states[end]
+            state.score, state.away_m, state.fix, state.before = score, away_m, fix, index
+            state.kind, state.seen = (STOOD, following - 1) if stood else (SKIPPED, old.seen)
+            end += 1
+
+        best = math.inf
+        for index in range(high, end):
+            if states[index].score + states[index].away_m < best:
+                best, leader = states[index].score + states[index].away_m, index
+        low, high, fix, since_m = high, end, following, until_m
+
+    begin = len(chosen)
+    while leader >= 0:
+        begin -= 1
+        chosen[begin], leader = leader, states[leader].before
+    return begin
+
+
+@helper
+def _apart(east_m: float, north_m: float) -> float:
+    return math.sqrt(east_m * east_m + north_m * north_m)
+
+
+@helper
+def _misfit(away_m: float) -> float:
+    """The negative log likelihood of a GPS error: normal, with exponential tails."""
+    errors = away_m / GPS_ERROR_M
+    return errors * errors / 2 if errors < 2 else 2 * errors - 2
+
+
+@helper
+def _next_judged(track: Track, fix: int) -> int:
+    """The next fix that has moved on from this one, or lies at either end of a gap."""
+    time_s, last = track.time_s, len(track.x) - 1
+    later = fix + 1
+    while (
+        later < last
+        and max(time_s[later] - time_s[later - 1], time_s[later + 1] - time_s[later]) <= MAX_GAP_S
+    ):
+        if (track.x[later] - track.x[fix]) ** 2 + (track.y[later] - track.y[fix]) ** 2 >= STEP_M**2:
+            break
+        later += 1
+    return later
+
+
+@helper
+def _in_time(time_s: Floats, seen: int, fix: int) -> bool:
+    """Whether a route may join the last fix explained to this one."""
+    brief = fix - seen <= 2 or time_s[fix - 1] - time_s[seen] <= SPIKE_S
+    return brief and time_s[fix] - time_s[seen] <= MAX_GAP_S
+
+
+@helper
+def _passed(states: Any, low: int, high: int, old: Any, score: float) -> bool:
+    """Whether a new state on the same road makes standing pointless."""
+    for index in range(low, high):
+        new = states[index]
+        if new.road == old.road and new.score <= score + min(new.offset_m - old.offset_m, 0.0):
+            return True
+    return False
+
+
+@helper
+def _find_candidates(grid: Grid, onward: Floats, track: Track, fix: int, scale_m: float, near: Any) -> int:
+    """Put in `near` the points where the distance from the fix to a road is least, scored by their misfit.
+
+    A segment's end counts only if the road does not come nearer beyond it. So a street cut into
+    many short roads gives one candidate, and crowds out no other street.
+    """
+    if not abs(track.x[fix]) + abs(track.y[fix]) < 1e8:
+        return 0
+    x, y, wrap = np.float32(track.x[fix]), np.float32(track.y[fix]), grid.side - 1
+    cell = (math.floor(y / grid.cell_m) & wrap) * grid.side + (math.floor(x / grid.cell_m) & wrap)
+    count, worst = 0, np.float32(RADIUS_M**2)
+    for listed in range(grid.cell_start[cell], grid.cell_start[cell + 1]):
+        index = grid.cell_segments[np.uint64(listed)]
+        segment = grid.segments[index]
+        dx, dy = x - segment.x, y - segment.y
+        beside_m = dx * segment.east + dy * segment.north
+        along_m = min(beside_m, segment.length_m)
+        dx, dy = dx - along_m * segment.east, dy - along_m * segment.north
+        squared = dx * dx + dy * dy
+        nearer_beyond = (beside_m > along_m) & (dx * onward[index, 0] + dy * onward[index, 1] > 0)
+        if (squared > worst) | (beside_m <= 0) | nearer_beyond:
+            continue
+        slot = count
+        while slot > 0 and near[slot - 1].away_m > squared:
+            near[slot] = near[slot - 1]
+            slot -= 1
+        state = near[slot]
+        state.x, state.y, state.east, state.north = x - dx, y - dy, segment.east, segment.north
+        state.road, state.offset_m, state.away_m = segment.road, segment.offset_m + along_m, squared
+        count = min(count + 1, CANDIDATES)
+        if count == CANDIDATES:
+            worst = near[count - 1].away_m
+    heading = track.heading[fix]
+    east, north = (
+        (np.float32(0), np.float32(0)) if math.isnan(heading) else (math.sin(heading), math.cos(heading))
+    )
+    for slot in range(count):
+        state = near[slot]
+        state.away_m = math.sqrt(state.away_m)
+        against = min(east * (east - state.east) + north * (north - state.north), 1.0)
+        state.score = scale_m * (_misfit(state.away_m) + AGAINST_HEADING * against)
+    return count
+
+
+@helper
+def _score(work: Work, low: int, high: int, arrival: int) -> float:
+    """An arrival's score in metres."""
+    return work.states[low].score + (((arrival - work.era[0]) >> 4) - (1 << 20)) / UNITS_PER_M
+
+
+@helper
+def _coded(work: Work, low: int, score: float) -> int:
+    return work.era[0] + ((int((score - work.states[low].score) * UNITS_PER_M) + (1 << 20)) << 4)
+
+
+@helper
+def _arrive(
+    routes: Routes, time_s: Floats, fix: int, work: Work, low: int, high: int, count: int, bound: float
+) -> float:
+    """Find each candidate's best arrival from the last layer, if it scores under `bound`. Return the best."""
+    states, hubs = work.states, work.hubs
+    work.era[0] -= 1 << 32
+    never = work.era[0] + (1 << 31)
+    last_chance = earliest = _coded(work, low, bound)
+    for index in range(low, high):
+        old = states[index]
+        if _in_time(time_s, old.seen, fix):
+            road = routes.roads[old.road]
+            leaves = _coded(work, low, old.score + (road.length_m - old.offset_m) * road.weight) + index - low
+            earliest, slot = min(earliest, leaves), np.uint64(road.ahead)
+            reach = min((last_chance - leaves) >> 4, REACH_M * UNITS_PER_M)
+            while routes.ahead[slot] >> COST_SHIFT <= reach:
+                hub, cost = routes.ahead[slot] & ROAD_MASK, routes.ahead[slot] >> COST_SHIFT
+                hubs[hub] = min(hubs[hub], leaves + ((cost + routes.road_cost[hub]) << 4))
+                slot += np.uint64(1)
+    for index in range(count):  # a candidate's road may itself be the hub
+        new = work.near[index]
+        work.best[index], new.hub = min(hubs[new.road] - (routes.road_cost[new.road] << 4), never), new.road
+    for index in range(low, high):  # and so may an old state's
+        old = states[index]
+        if _in_time(time_s, old.seen, fix):
+            road = routes.roads[old.road]
+            leaves = _coded(work, low, old.score + (road.length_m - old.offset_m) * road.weight) + index - low
+            hubs[old.road] = min(hubs[old.road], leaves)
+
+    best = math.inf
+    for index in range(count):
+        new = work.near[index]
+        road = routes.roads[new.road]
+        inside = int(new.offset_m * road.weight * UNITS_PER_M) << 4
+        arrival, via = work.best[index], new.hub
+        for source in range(low, high):
+            old = states[source]
+            along_m = new.offset_m - old.offset_m
+            if old.road == new.road and along_m >= 0:
+                hub, score = ALONG, old.score + along_m * road.weight
+            elif routes.roads[old.road].back == new.road:
+                hub, score = (
+                    TURNED_BACK,
+                    old.score + U_TURN_M + abs(new.offset_m + old.offset_m - road.length_m),
+                )
+            else:
+                continue
+            coded = _coded(work, low, score) + source - low - inside
+            if coded < arrival and _in_time(time_s, old.seen, fix):
+                arrival, via = coded, hub
+        worthwhile = _coded(work, low, min(bound, best + BEAM_M) - new.score) - inside
+        reach = min((min(arrival, worthwhile) - earliest) >> 4, REACH_M * UNITS_PER_M)
+        slot = np.uint64(road.behind)
+        while routes.behind[slot] >> COST_SHIFT <= reach:
+            hub = routes.behind[slot] & ROAD_MASK
+            coded = hubs[hub] + (routes.behind[slot] >> COST_SHIFT << 4)
+            via, arrival = hub if coded < arrival else via, min(coded, arrival)
+            slot += np.uint64(1)
+        work.best[index], new.hub = never, via
+        if arrival < never:
+            old, score = states[low + (arrival & (MAX_STATES - 1))], _score(work, low, high, arrival + inside)
+            if score - old.score <= TOP_SPEED_M_S * (time_s[fix] - time_s[old.seen]) + SLACK_M:
+                work.best[index], best = arrival + inside, min(best, score + new.score)
+    return best

@@ -1,0 +1,172 @@
+"""From the chosen states to passes: the roads between them, where each fix lies, and the times."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.traces.matching.labels import ROAD_BITS, ROAD_MASK
+from irl_dist.traces.matching.model import (
+    ALONG,
+    MOVED,
+    SKIPPED,
+    STARTED,
+    TURNED_BACK,
+    Matched,
+    Routes,
+    Track,
+    helper,
+    kernel,
+)
+
+SPUR_M = 10.0  # a piece's first or last road is dropped if GPS error can explain all that was driven on it
+MAX_ROUTE_ROADS = 100_000  # between two states: twice the labels' reach, in roads of the least length
+
+PLACED = np.dtype([("along_m", np.float64), ("fix", np.int32), ("pooled", np.int32)])
+
+
+class Piece(NamedTuple):
+    """Room to work on one connected piece."""
+
+    placed: Any  # PLACED: its fixes, and how far along the piece each lies
+    begins_m: Floats  # float64: how far along the piece each of its roads begins
+    zero_m: Floats  # float64: where offset 0 of each lies; earlier than that after a U-turn in mid-road
+
+
+@kernel
+def write_passes(
+    routes: Routes,
+    track: Track,
+    states: Any,
+    chosen: Ints,
+    piece: Piece,
+    out: Matched,
+    first_fix: int,
+    count: int,
+) -> int:
+    """Add a vehicle's passes to the `count` in `out`. Return the new count, or -1 if there is no room."""
+    roads, begins_m, zero_m = out.road, piece.begins_m, piece.zero_m
+    end, fixes, last_offset_m = count, 0, 0.0
+    for step in range(len(chosen)):
+        state = states[chosen[step]]
+        if end + MAX_ROUTE_ROADS >= len(roads):
+            return -1
+        if state.kind == STARTED:
+            roads[end], begins_m[0], zero_m[0], end = state.road, 0.0, 0.0, end + 1
+        elif state.kind == MOVED and state.hub == TURNED_BACK:
+            length_m, last = routes.roads[state.road].length_m, end - 1 - count
+            apex_m = max(last_offset_m, length_m - state.offset_m)
+            roads[end], begins_m[last + 1], end = state.road, zero_m[last] + apex_m, end + 1
+            zero_m[last + 1] = begins_m[last + 1] - (length_m - apex_m)
+        elif state.kind == MOVED and state.hub != ALONG:
+            known = end
+            end = _add_route(routes, roads, end, state.hub, state.road)
+            for index in range(known - count, end - count):
+                zero_m[index] = zero_m[index - 1] + routes.roads[roads[count + index - 1]].length_m
+                begins_m[index] = zero_m[index]
+        last_offset_m = state.offset_m
+        if state.kind != SKIPPED:
+            out.fix_away_m[first_fix + state.fix] = state.away_m
+            for fix in range(state.fix, state.seen + 1):
+                ahead_m = (track.x[fix] - state.x) * state.east + (track.y[fix] - state.y) * state.north
+                fixes = _place(piece.placed, fixes, fix, zero_m[end - 1 - count] + state.offset_m + ahead_m)
+        if step + 1 == len(chosen) or states[chosen[step + 1]].kind == STARTED:
+            if fixes > 1:
+                count = _close(routes, track.time_s, piece, fixes, out, first_fix, count, end)
+            else:  # one fix alone shows no driving
+                out.fix_away_m[first_fix + piece.placed[0].fix] = math.nan
+            end, fixes = count, 0
+    return count
+
+
+@helper
+def _towards(entries: Ints, slot: int, hub: int) -> int:
+    """The next road on the way to a hub of this label."""
+    while entries[np.uint64(slot)] & ROAD_MASK != hub:
+        slot += 1
+    return (entries[slot] >> ROAD_BITS) & ROAD_MASK
+
+
+@helper
+def _add_route(routes: Routes, roads: Ints, end: int, hub: int, target: int) -> int:
+    """Append the roads from the last one, by the hub, to the target."""
+    road = np.int64(roads[end - 1])
+    must_leave = road == target  # a lap may be its own hub
+    while road != hub or must_leave:
+        road, must_leave = _towards(routes.ahead, routes.roads[road].ahead, hub), False
+        roads[end], end = road, end + 1
+    road, low = np.int64(target), end
+    while road != hub:
+        roads[end], end = road, end + 1
+        road = _towards(routes.behind, routes.roads[road].behind, hub)
+    for index in range((end - low) // 2):
+        roads[low + index], roads[end - 1 - index] = roads[end - 1 - index], roads[low + index]
+    return end
+
+
+@helper
+def _place(placed: Any, count: int, fix: int, along_m: float) -> int:
+    """Add a fix, pooling it with those that it falls behind, so that jitter averages out (isotonic regression).
+
+    The last fix of a pool holds the pool's mean and size.
+    """
+    pooled = 1
+    while pooled <= count and placed[count - pooled].along_m > along_m:
+        pool = placed[count - pooled]
+        along_m += (pool.along_m - along_m) * pool.pooled / (pool.pooled + pooled)
+        pooled += pool.pooled
+    placed[count].along_m, placed[count].fix, placed[count].pooled = along_m, fix, pooled
+    return count + 1
+
+
+@helper
+def _close(
+    routes: Routes,
+    time_s: Floats,
+    piece: Piece,
+    fixes: int,
+    out: Matched,
+    first_fix: int,
+    count: int,
+    end: int,
+) -> int:
+    """Trim the piece whose roads are out.road[count:end], time its passes, and return the new count."""
+    placed, begins_m = piece.placed, piece.begins_m
+    for index in range(fixes - 1, 0, -1):
+        if placed[index].pooled > 1:
+            placed[index - 1].along_m, placed[index - 1].pooled = (
+                placed[index].along_m,
+                placed[index].pooled - 1,
+            )
+    first_m, last_m = placed[0].along_m, placed[fixes - 1].along_m
+    spur_m = min(SPUR_M, (last_m - first_m) / 2)
+    low, high = 0, end - count - 1
+    while low < high and begins_m[low + 1] <= first_m + spur_m:
+        low += 1
+    while low < high and begins_m[high] >= last_m - spur_m:
+        high -= 1
+
+    here, shift = low, count - low
+    out.entered_s[count] = time_s[placed[0].fix]
+    for index in range(fixes):
+        fix, along_m = placed[index].fix, placed[index].along_m
+        while here < high and begins_m[here + 1] < along_m:
+            here += 1
+            before = placed[index - 1]
+            share = (begins_m[here] - before.along_m) / (along_m - before.along_m)
+            out.entered_s[shift + here] = time_s[before.fix] + share * (time_s[fix] - time_s[before.fix])
+        length_m = routes.roads[out.road[count + here]].length_m
+        out.fix_pass[first_fix + fix] = shift + here
+        out.fix_offset_m[first_fix + fix] = min(max(along_m - piece.zero_m[here], 0.0), length_m)
+
+    for index in range(low, high):
+        road, following = out.road[count + index], out.road[count + index + 1]
+        turn = routes.roads[road].first_turn
+        while routes.turn_to[turn] != following:
+            turn += 1
+        out.road[shift + index], out.turn[shift + index] = road, turn
+        out.seconds[shift + index] = out.entered_s[shift + index + 1] - out.entered_s[shift + index]
+    out.road[shift + high], out.turn[shift + high] = out.road[count + high], -1
+    out.seconds[shift + high] = time_s[placed[fixes - 1].fix] - out.entered_s[shift + high]
+    return shift + high + 1
