@@ -9,6 +9,7 @@ from irl_dist.settings.fields import require, setting
 
 ROLES = ("vehicle", "time", "date", "lon", "lat", "occupied", "vacant")
 OPTIONAL_ROLES = ("driver", "booked", "fare", "speed", "heading")
+DATE_FROM_NAME = "from-name"
 COORDINATES = ("wgs84", "gcj02", "bd09")
 
 
@@ -27,7 +28,9 @@ class LogSettings:
     timezone: str | None = setting(None, "The city's zone, such as Europe/Helsinki.")
     encoding: str = setting("utf-8", "The logs' encoding, such as gb18030, cp1252 or utf-16.")
     time_format: str | None = setting(None, "How times are written, such as '%d/%m/%Y %H:%M:%S'.")
-    log_date: str | None = setting(None, "The date, as 2018-01-04, of logs that hold only the time of day.")
+    log_date: str | None = setting(
+        None, "The date of logs that hold only the time of day: 2018-01-04, or from-name for each file's own."
+    )
     occupied_values: str | None = setting(None, "The flag's values that mean occupied, such as 1,hired.")
     vacant_values: str | None = setting(None, "The flag's values that mean vacant, such as 0,free.")
     trust_flag: bool = setting(False, "Accept the flag's sense even where occupied cabs stand for hours.")
@@ -36,11 +39,10 @@ class LogSettings:
     def __post_init__(self) -> None:
         self._check_columns()
         zone, date = self.timezone, self.log_date
+        is_date = date is None or date == DATE_FROM_NAME or _accepts(datetime.date.fromisoformat, date)
         require(zone is None or _accepts(zoneinfo.ZoneInfo, zone), "timezone", zone, _ZONE_REMEDY)
         require(_accepts("".encode, self.encoding), "encoding", self.encoding, "name one such as gb18030")
-        require(
-            date is None or _accepts(datetime.date.fromisoformat, date), "log_date", date, "write YYYY-MM-DD"
-        )
+        require(is_date, "log_date", date, f"write YYYY-MM-DD or {DATE_FROM_NAME}")
         require(self.coordinates in COORDINATES, "coordinates", self.coordinates, "use wgs84, gcj02 or bd09")
         shared = set(listed(self.occupied_values)) & set(listed(self.vacant_values))
         require(not shared, "vacant_values", self.vacant_values, "list no value of --occupied-values")

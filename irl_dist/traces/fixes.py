@@ -10,6 +10,14 @@ from irl_dist.arrays import Bools, Floats, Ints
 
 # OTHER is any value of the flag that means neither, such as "off duty". It ends a search.
 VACANT, OCCUPIED, OTHER = 0, 1, 2
+METRES_PER_DEGREE = 111_195
+
+
+def offsets_m(lon: Floats, lat: Floats, start: Ints | slice, end: Ints | slice) -> tuple[Floats, Floats]:
+    """Metres east and north from some fixes to others nearby, in single precision for speed."""
+    east, north = ((degrees[end] - degrees[start]).astype(np.float32) for degrees in (lon, lat))
+    east *= np.cos(lat[start].astype(np.float32) * np.float32(np.pi / 180))
+    return east * METRES_PER_DEGREE, north * METRES_PER_DEGREE
 
 
 @dataclass(frozen=True, eq=False)

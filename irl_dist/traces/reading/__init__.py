@@ -1,0 +1,1 @@
+"""The steps from a log file to rows: list, open, lay out, parse and convert."""

@@ -1,0 +1,246 @@
+"""From a piece of a file to tables of unconverted cells, one column per role."""
+
+import io
+import lzma
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from irl_dist.arrays import Ints
+from irl_dist.errors import InputError
+from irl_dist.settings.logs import LogSettings, listed
+from irl_dist.traces.reading.files import LogFile, decompressed, is_parquet, open_file
+from irl_dist.traces.reading.header import is_header
+from irl_dist.traces.reading.layout import (
+    Layout,
+    NoLogError,
+    find_layout,
+    given_positions,
+    named_positions,
+    unknown_columns,
+)
+from irl_dist.traces.tally import Tally
+
+BLOCK_BYTES = 8 << 20  # parsed at once
+HEAD_BYTES = 64 << 10  # searched for the layout
+MAX_LINE = 1 << 20  # characters
+BATCH_ROWS = 250_000  # Small files are converted together, to spread the fixed cost of each Arrow call.
+ROW_BYTES = 40  # a typical row, to turn a budget of bytes into rows of Parquet
+MALFORMED = "cut-off or malformed line"
+_NOT_LOGS = re.compile(r"(^|/)(\.|__MACOSX/|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+_ODD_QUOTES = re.compile(r'^[^"\n]*"(?:[^"\n]*"[^"\n]*")*[^"\n]*$', re.MULTILINE)
+
+
+class Piece(NamedTuple):
+    """A whole file; or the lines that begin in a range of its bytes; or a range of its row groups."""
+
+    file: LogFile
+    span: range | None = None
+    layout: Layout | None = None  # goes with a range of bytes
+
+
+class Cells(NamedTuple):
+    table: pa.Table
+    files: list[LogFile]
+    file: Ints  # each row's position in `files`
+
+
+def is_clutter(file: LogFile) -> bool:
+    return bool(_NOT_LOGS.search(file.name))
+
+
+def split_file(file: LogFile, settings: LogSettings, piece_bytes: int) -> list[Piece]:
+    """Pieces of about this size, where the format allows a reader to begin in the middle."""
+    if file.size <= piece_bytes:
+        return [Piece(file)]
+    with open_file(file) as stream:
+        if is_parquet(stream):
+            groups = _open_parquet(stream, file).num_row_groups
+            step = max(1, groups * piece_bytes // file.size)
+            return [Piece(file, range(at, min(at + step, groups))) for at in range(0, groups, step)]
+        if decompressed(stream) is not stream or "\n".encode(settings.encoding) != b"\n":
+            return [Piece(file)]
+        head = stream.read(HEAD_BYTES)
+    try:
+        layout = find_layout(_decoded(io.BytesIO(head), settings).read().lstrip("\ufeff"), file, settings)
+    except NoLogError:
+        return [Piece(file)]
+    if b"\n" not in head:
+        return [Piece(file)]
+    return [Piece(file, range(at, at + piece_bytes), layout) for at in range(0, file.size, piece_bytes)]
+
+
+def read_piece(
+    piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int = BLOCK_BYTES
+) -> Iterator[tuple[pa.Table, LogFile]]:
+    """A piece's cells, block by block. Lines and files that give no cells are added to the tally."""
+    with open_file(piece.file) as stream:
+        try:
+            if is_parquet(stream):
+                tables = _parquet_tables(stream, piece, settings, block_bytes // ROW_BYTES)
+            else:
+                tables = _text_tables(stream, piece, settings, tally, block_bytes)
+            yield from ((table, piece.file) for table in tables if len(table))
+        except NoLogError as reason:
+            tally.skipped_files[piece.file.name] = str(reason)
+
+
+def batched(tables: Iterable[tuple[pa.Table, LogFile]]) -> Iterator[Cells]:
+    """Join runs of tables that have the same columns."""
+    run: list[tuple[pa.Table, LogFile]] = []
+    rows = 0
+    for table, file in tables:
+        if run and (rows + len(table) > BATCH_ROWS or table.schema != run[0][0].schema):
+            yield _joined(run)
+            run, rows = [], 0
+        run.append((table, file))
+        rows += len(table)
+    if run:
+        yield _joined(run)
+
+
+def _joined(run: list[tuple[pa.Table, LogFile]]) -> Cells:
+    tables, files = zip(*run, strict=True)
+    file = np.repeat(np.arange(len(run), dtype=np.int32), [len(table) for table in tables])
+    return Cells(pa.concat_tables(tables), list(files), file)
+
+
+def _open_parquet(stream: IO[bytes], file: LogFile) -> "pa.parquet.ParquetFile":
+    from pyarrow import parquet
+
+    try:
+        return parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(file, error) from error
+
+
+def _damaged(file: LogFile, error: Exception) -> InputError:
+    return InputError(f"{file.path} is damaged: {str(error).rstrip('.')}. Replace it or move it away.")
+
+
+def _parquet_tables(stream: IO[bytes], piece: Piece, settings: LogSettings, rows: int) -> Iterator[pa.Table]:
+    reader = _open_parquet(stream, piece.file)
+    names = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
+    if settings.columns and len(listed(settings.columns)) == len(names):
+        positions = given_positions(settings)
+    elif not settings.columns and is_header(tuple(names)):
+        positions = named_positions(names, piece.file)
+    elif "geometry" in names:
+        raise NoLogError("a map, with no columns for longitude and latitude")
+    else:
+        raise unknown_columns(piece.file, settings, ",".join(names))
+    wanted = [names[at] for at in positions.values()]
+    for name in wanted:
+        if names.count(name) > 1 or pa.types.is_nested(reader.schema_arrow.field(name).type):
+            raise InputError(
+                f"In {piece.file.path}, {name!r} is not one plain column. Skip it with --columns."
+            )
+    try:
+        for batch in reader.iter_batches(max(rows, 1), piece.span, wanted, use_threads=False):
+            yield pa.Table.from_batches([batch]).select(wanted).rename_columns(list(positions))
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(piece.file, error) from error
+
+
+class _UntilCut(io.RawIOBase):
+    """What a compressed stream holds, up to where it was cut off."""
+
+    def __init__(self, stream: IO[bytes], file: LogFile, tally: Tally) -> None:
+        self.stream, self.file, self.tally = stream, file, tally
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        try:
+            return self.stream.readinto1(buffer)  # type: ignore[attr-defined]
+        except EOFError:
+            self.tally.skipped_files[self.file.name] = "cut off; read up to the cut"
+            return 0
+        except (OSError, zlib.error, lzma.LZMAError) as error:
+            raise _damaged(self.file, error) from error
+
+
+def _decoded(stream: IO[bytes], settings: LogSettings) -> IO[str]:
+    # A bad byte spoils only its own cell. Planning refuses a log in which many ids have one.
+    return io.TextIOWrapper(stream, settings.encoding, errors="replace")
+
+
+def _lines_beginning_in(stream: IO[bytes], span: range) -> IO[bytes]:
+    if span.start:
+        stream.seek(span.start - 1)
+        stream.readline(MAX_LINE)
+    data = stream.read(max(span.stop - stream.tell(), 0))
+    return io.BytesIO(data + stream.readline(MAX_LINE) if data[-1:] not in b"\n" else data)
+
+
+def _text_tables(
+    stream: io.BufferedReader, piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int
+) -> Iterator[pa.Table]:
+    content = _lines_beginning_in(stream, piece.span) if piece.span else decompressed(stream)
+    if not piece.span and content is not stream:
+        content = io.BufferedReader(_UntilCut(content, piece.file, tally))
+    layout, at_start = piece.layout, not piece.span or piece.span.start == 0
+    text = _decoded(content, settings)
+    try:
+        while block := text.read(block_bytes) + text.readline(MAX_LINE):
+            if at_start:
+                block = block.lstrip("\ufeff")
+                layout = layout or find_layout(block[:HEAD_BYTES], piece.file, settings)
+                block = "".join(block.split("\n", layout.skipped_lines)[layout.skipped_lines :])
+                at_start = False
+            assert layout
+            if block:
+                yield _parse(block, layout, piece.file, tally)
+    except UnicodeError as error:
+        raise InputError(
+            f"{piece.file.path} is not {settings.encoding}: {error}. Mend --encoding."
+        ) from error
+    if layout is None:
+        raise NoLogError("empty")
+
+
+def _parse(block: str, layout: Layout, file: LogFile, tally: Tally) -> pa.Table:
+    for at in range(0, len(block) - MAX_LINE + 1, MAX_LINE):
+        if block.find("\n", at, at + MAX_LINE) < 0:
+            raise InputError(
+                f"{file.path} has a line of over {MAX_LINE:,} characters, which holds {block[at : at + 40]!r}. "
+                "Write one fix a line."
+            )
+    bad_lines = 0
+    if '"' in block and block.count('"') % 2:  # A quote left open would swallow the lines after it.
+        block, bad_lines = _ODD_QUOTES.subn("", block)
+    names = [str(at) for at in range(layout.width)]
+    wanted = [names[at] for at in layout.positions.values()]
+
+    def parsed(text: str, on_bad_row: object) -> pa.Table:
+        data = text.encode()
+        return csv.read_csv(
+            pa.BufferReader(data or b"\n"),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(delimiter=layout.separator, invalid_row_handler=on_bad_row),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted, check_utf8=False
+            ),
+        ).rename_columns(list(layout.positions))
+
+    def count(row: csv.InvalidRow) -> str:
+        nonlocal bad_lines
+        if row.text.strip(" \t\x1a" + layout.separator):
+            bad_lines += row.text.strip().count("\n") + 1
+        return "skip"
+
+    try:
+        table = parsed(block, None if layout.separator == " " else count)
+    except pa.ArrowInvalid:  # Columns aligned with runs of spaces.
+        table = parsed(re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", " ", block)), count)
+    if bad_lines:
+        tally.rows_read += bad_lines
+        tally.drop(MALFORMED, bad_lines)
+        tally.damaged_files[file.name] += bad_lines
+    return table

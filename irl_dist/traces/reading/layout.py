@@ -1,0 +1,147 @@
+"""Finding a file's separator, first row and columns from what a log is known to hold."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import mode
+from typing import NamedTuple
+
+from irl_dist.errors import InputError
+from irl_dist.settings.logs import LogSettings, listed
+from irl_dist.traces.reading.columns import PADDING
+from irl_dist.traces.reading.files import LogFile
+from irl_dist.traces.reading.header import candidates, is_header
+
+SEPARATORS = ("\t", ";", "|", ",", " ")  # Commas and spaces come last: they also occur within values.
+HEAD_LINES = 100  # The table must begin within these.
+_COORDINATE = re.compile(r"[+−-]?\d+([.,]\d*)?([eE][+-]?\d+)?°?")
+_DECIMALS = re.compile(r"\d[.,]\d{3}")
+_TIME = re.compile(r"\d:\d\d|(?<![\d.])\d{9}")
+_EXAMPLE = "--columns vehicle,time,lon,lat,occupied"
+
+
+class NoLogError(Exception):
+    """A file is something other than a log, and is skipped for the reason given."""
+
+
+class Layout(NamedTuple):
+    separator: str
+    skipped_lines: int  # titles and the header
+    width: int
+    positions: dict[str, int]  # by role
+
+
+def named_positions(names: Sequence[str], file: LogFile) -> dict[str, int]:
+    """Each role's column, by a header. A time whose name says UTC has the role `utc`."""
+    found = candidates(tuple(names))
+    for role, positions in found.items():
+        if len(positions) > 1:
+            rivals = " or ".join(repr(names[at]) for at in positions)
+            raise InputError(
+                f"In {file.path}, the {role} could be {rivals}. Name the {len(names)} columns in order, "
+                f"with _ for those to skip, as in {_EXAMPLE}."
+            )
+    single = {role: at for role, (at,) in found.items()}
+    if "utc" in names[single["time"]].lower():
+        single["utc"] = single.pop("time")
+    return single
+
+
+def given_positions(settings: LogSettings) -> dict[str, int]:
+    return {role: at for at, role in enumerate(listed(settings.columns)) if role != "_"}
+
+
+def find_layout(head: str, file: LogFile, settings: LogSettings) -> Layout:
+    """The layout of a file that begins with this text."""
+    if not head.strip():
+        raise NoLogError("empty")
+    if head.startswith(("\ufffd\ufffd", "\0")) and head[:200].count("\0") > len(head[:200]) // 4:
+        if re.search("[0-9]\0[0-9]\0[0-9]", head[:2000]):
+            raise InputError(f"{file.path} is not {settings.encoding} text. Try --encoding utf-16.")
+    if "\0" in head[:200]:
+        raise NoLogError("not text, gzip or Parquet")
+    lines = head.split("\n", 2 * HEAD_LINES)[: 2 * HEAD_LINES]
+    layout = _by_columns(lines, settings) if settings.columns else _by_header(lines, file)
+    if layout:
+        return layout
+    rows = [line for line in lines if len(_DECIMALS.findall(line)) > 1 and _TIME.search(line)]
+    if len(rows) * 2 < sum(map(bool, lines)) or head.lstrip()[0] in "{<":
+        first = next((line for line in lines if line.strip()), "")
+        raise NoLogError(f"no table of fixes; it begins {first[:80]!r}")
+    raise unknown_columns(file, settings, rows[0] if settings.columns else next(filter(None, lines)))
+
+
+def unknown_columns(file: LogFile, settings: LogSettings, line: str) -> InputError:
+    if settings.columns:
+        return InputError(
+            f"--columns {settings.columns} does not fit {file.path}, which holds {line[:200]!r}. "
+            "Name every column in order, with _ for those to skip."
+        )
+    encoding = " If its text is garbled, give --encoding." if "\ufffd" in line else ""
+    return InputError(
+        f"{file.path} has no header that names a time, a longitude and a latitude: it begins {line[:200]!r}. "
+        f"Name its columns in order, as in {_EXAMPLE}.{encoding}"
+    )
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    line = line[:100_000].replace("\0", "")  # within what the csv module takes
+    if separator == " ":
+        line = " ".join(line.split())
+    return [cell.strip(PADDING) for cell in next(csv.reader([line], delimiter=separator), [])]
+
+
+def _splits(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(lines[:HEAD_LINES]):
+        for separator in SEPARATORS:
+            if separator in line:
+                yield number, separator, _cells(line, separator)
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max((at + 1 for at, cell in enumerate(cells) if cell), default=0)
+
+
+def _width(lines: list[str], separator: str, named: int) -> int:
+    """The cells in a row: those named, and the empty ones that a trailing separator adds."""
+    rows = (_cells(line, separator) for line in islice(filter(None, lines), 7))
+    return mode([len(row) for row in rows if 0 < _filled_width(row) <= named <= len(row)] or [named])
+
+
+def _by_header(lines: list[str], file: LogFile) -> Layout | None:
+    for number, separator, names in _splits([line.lstrip("# ") for line in lines[:HEAD_LINES]]):
+        if is_header(tuple(names)):
+            below = lines[number + 1 :]
+            # A sentence about the columns may hold all their names.
+            if separator == " " and not any(len(_cells(line, " ")) >= len(names) for line in below):
+                continue
+            named = _filled_width(names) if not _fills_all(below, separator, names) else len(names)
+            return Layout(
+                separator, number + 1, _width(below, separator, named), named_positions(names, file)
+            )
+    return None
+
+
+def _fills_all(lines: list[str], separator: str, names: list[str]) -> bool:
+    """Whether the rows have a cell for every name, even a blank one at the end."""
+    return not names[-1] and any(len(_cells(line, separator)) == len(names) for line in lines[:3])
+
+
+def _by_columns(lines: list[str], settings: LogSettings) -> Layout | None:
+    positions, named = given_positions(settings), len(listed(settings.columns))
+
+    def could_be_row(cells: list[str]) -> bool:
+        return _filled_width(cells) <= named <= len(cells) and bool(
+            re.search(r"\d", cells[positions["time"]])
+        )
+
+    for number, separator, cells in _splits(lines):
+        if could_be_row(cells) and all(_COORDINATE.fullmatch(cells[positions[at]]) for at in ("lon", "lat")):
+            # Rows from before the receiver had a position are rows all the same.
+            while number and could_be_row(above := _cells(lines[number - 1], separator)):
+                if not above[positions["time"]][0].isdigit():
+                    break
+                number -= 1
+            return Layout(separator, number, _width(lines[number:], separator, named), positions)
+    return None

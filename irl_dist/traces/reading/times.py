@@ -1,0 +1,170 @@
+"""From any spelling of a time to Unix milliseconds, as floats with NaN for what is unreadable."""
+
+import datetime as dt
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.traces.reading.columns import PADDING, Labels, numbers, to_arrow, to_numpy, whole
+
+DAY_MS = 86_400_000
+ADJACENT_MS = 600_000  # Rows this close belong to one stretch of driving.
+LATEST_MS = 7e12  # the year 2191, within what time zone rules can be asked about
+PLAIN_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日")
+PLAIN_DATES += ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
+# Only the log's own dates can tell these apart. Nobody writes the month first with dots.
+RIVAL_DATES = tuple(
+    order.replace("/", mark)
+    for mark in "/-."
+    for order in ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d")
+    if mark != "." or order.startswith("%d")
+)
+_PARTS = (
+    r"(?i)^(?:(?P<date>.*?),?[ T_]+)?(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?[\s\x{202f}]*(?P<half>[AP]M)?"
+    r"\s*(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)?$"
+)
+_COMPACT = (1.98e13, 2.2e13)  # 20180104125839 is a date; as milliseconds it would be the year 2609.
+
+
+class Times(NamedTuple):
+    ms: Floats
+    local: Bools  # where `ms` is a reading of the city's clocks and not yet an instant
+
+
+def clock_parts(column: pa.Array | pa.ChunkedArray) -> tuple[dict[str, pa.Array], Ints]:
+    """The date, hour and other parts of each distinct value, and each row's position among those."""
+    encoded = whole(column.cast(pa.string()).dictionary_encode(null_encoding="encode"))
+    parts = pc.extract_regex(pc.utf8_trim(encoded.dictionary, PADDING), _PARTS)
+    return dict(zip(parts.type.names, parts.flatten(), strict=True)), to_numpy(encoded.indices)
+
+
+def date_ms(text: str, formats: tuple[str, ...]) -> float:
+    for pattern in formats:
+        with suppress(ValueError):
+            return dt.datetime.strptime(text, pattern).replace(tzinfo=dt.UTC).timestamp() * 1000
+    return np.nan
+
+
+def date_part(time_format: str) -> str | None:
+    """The date's format, if what follows it is an ordinary clock or nothing."""
+    date = re.sub(r",?[ T_]*(%[HI]:%M(:%S)?|%T)([.,]%f)? ?(%p)? ?(%z)?$", "", time_format)
+    return None if re.search("%[HIMST]", date) else date
+
+
+def read_times(
+    column: pa.ChunkedArray, day_ms: Floats | float, date_formats: tuple[str, ...], time_format: str | None
+) -> Times:
+    """`day_ms` is the date of values that hold only a time of day."""
+    if pa.types.is_timestamp(column.type):
+        return _from_timestamps(column)
+    if time_format and date_part(time_format) is None:
+        return _by_format(column, time_format, day_ms)
+    if pa.types.is_time(column.type) or pa.types.is_dictionary(column.type):
+        column = column.cast(pa.string())
+    if pa.types.is_temporal(column.type):
+        return Times(np.full(len(column), np.nan), np.zeros(len(column), np.bool_))
+    if not isinstance(first := column[0].as_py(), str) or ":" not in first:
+        times = _from_numbers(numbers(column))
+    elif pc.min(pc.binary_length(column)).as_py() >= len("2018-01-04T12:58"):
+        for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+            with suppress(pa.ArrowInvalid):
+                column[:1].cast(kind)  # A cast that fails does so only after trying every row.
+                return _from_timestamps(column.cast(kind))
+        times = _from_clocks(column, day_ms, date_formats)
+    else:
+        times = _from_clocks(column, day_ms, date_formats)
+    if (rest := np.isnan(times.ms)).any():  # Files of one log may differ.
+        left = column.filter(to_arrow(rest))
+        clocks = _from_clocks(left, np.broadcast_to(day_ms, len(rest))[rest], date_formats)
+        counted = _from_numbers(numbers(left))
+        times.ms[rest], times.local[rest] = np.fmax(clocks.ms, counted.ms), clocks.local | counted.local
+    return times
+
+
+def _from_timestamps(column: pa.ChunkedArray) -> Times:
+    per_ms = {"s": 1e-3, "ms": 1, "us": 1e3, "ns": 1e6}[column.type.unit]
+    ms = np.rint(numbers(column.cast(pa.int64())) / per_ms)
+    return Times(ms, np.full(len(ms), column.type.tz is None))
+
+
+def _by_format(column: pa.ChunkedArray, time_format: str, day_ms: Floats | float) -> Times:
+    text = pc.utf8_trim(column.cast(pa.string()), PADDING)
+    if time_format == "%H%M%S":  # A number loses the zeros of the small hours.
+        text = pc.utf8_lpad(text, 6, "0")
+    times = _from_timestamps(pc.strptime(text, time_format, "ms", error_is_null=True))
+    return times if re.search("%[YyFD]", time_format) else Times(times.ms % DAY_MS + day_ms, times.local)
+
+
+def _from_numbers(values: Floats) -> Times:
+    """Seconds, milliseconds, microseconds or nanoseconds: no two give a date between 1974 and 5000."""
+    local = np.zeros(len(values), np.bool_)
+    if values.max() < 1e11:
+        return Times(np.rint(values * 1e3), local)
+    ms = np.rint(values / np.array([1e-3, 1, 1e3, 1e6])[np.searchsorted([1e11, 1e14, 1e17], values)])
+    local = (values > _COMPACT[0]) & (values < _COMPACT[1])
+    if local.any():
+        ms[local] = _by_format(to_arrow(values[local].astype(np.int64)), "%Y%m%d%H%M%S", np.nan).ms
+    return Times(ms, local)
+
+
+def _from_clocks(column: pa.ChunkedArray, day_ms: Floats | float, date_formats: tuple[str, ...]) -> Times:
+    parts, row = clock_parts(column)
+    dates, half, offset = (Labels.of(parts[name]) for name in ("date", "half", "offset"))
+    hour = numbers(parts["hour"])
+    noon = half.map(lambda name: {"am": 0, "pm": 12}.get(name.lower(), np.nan), float)
+    hour = np.where(np.isnan(noon), hour, hour % 12 + noon)
+    seconds = hour * 3600 + numbers(parts["minute"]) * 60 + np.nan_to_num(numbers(parts["second"]))
+    clock_ms = np.rint(seconds * 1000) - offset.map(_offset_ms, float)
+    day = dates.map(lambda date: date_ms(date, date_formats), float)
+    ms = np.where(dates.map(bool, bool)[row], day[row], day_ms) + clock_ms[row]
+    return Times(ms, ~offset.map(bool, bool)[row] & ~np.isnan(ms))
+
+
+def _offset_ms(offset: str) -> float:
+    found = re.search(r"([+-])(\d\d?):?(\d\d)?$", offset)
+    return int(found[1] + "60000") * (int(found[2]) * 60 + int(found[3] or 0)) if found else 0
+
+
+def to_instants(local_ms: Floats, zone: str, vehicle: Ints) -> Floats:
+    """Unix times of clock readings; NaN for one that the clocks skipped, or showed twice and order cannot place."""
+    # Clocks change on a multiple of five minutes, so one look-up serves all readings up to the next.
+    steps = to_arrow((local_ms // 300_000).astype(np.int64) * 300_000).dictionary_encode()
+    readings, step = steps.dictionary.cast(pa.timestamp("ms")), to_numpy(steps.indices)
+    early, late = (
+        to_numpy(pc.assume_timezone(readings, zone, ambiguous=end, nonexistent=end).cast(pa.int64()))
+        for end in ("earliest", "latest")
+    )
+    # Arrow puts a skipped reading a millisecond before the change, or on it.
+    instants = local_ms + np.where(late - early == 1, np.nan, early - to_numpy(steps.dictionary))[step]
+    if (late - early > 1).any():
+        repeat_ms = (late - early)[step]
+        order = np.argsort(vehicle, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(vehicle[order])) + 1):
+            instants[rows] += _second_time_ms(instants[rows], repeat_ms[rows])
+    return instants
+
+
+def _second_time_ms(early_ms: Floats, repeat_ms: Ints) -> Floats:
+    """What to add to one vehicle's times, in the file's order, for those in the second of two equal hours."""
+    if np.sign(np.diff(early_ms))[~np.isnan(np.diff(early_ms))].sum() < 0:  # newest first
+        return _second_time_ms(early_ms[::-1], repeat_ms[::-1])[::-1]
+    added = np.zeros(len(early_ms))
+    repeated = np.flatnonzero(repeat_ms > 1)
+    for rows in np.split(repeated, np.flatnonzero(np.diff(repeated) > 1) + 1) if len(repeated) else []:
+        first, last, shift = rows[0], rows[-1], repeat_ms[rows[0]]
+        steps_back = np.flatnonzero(np.diff(early_ms[rows]) < 0)
+        follows = first > 0 and 0 <= early_ms[first] - early_ms[first - 1] <= ADJACENT_MS
+        leads = last + 1 < len(early_ms) and 0 <= early_ms[last + 1] - early_ms[last] - shift <= ADJACENT_MS
+        if len(steps_back) == 1 and len(rows) > 4:  # Fewer rows could be so by chance.
+            added[rows[steps_back[0] + 1 :]] = shift
+        elif len(steps_back) == 0 and follows != leads:
+            added[rows] = shift * leads
+        else:
+            added[rows] = np.nan
+    return added
