@@ -1,4 +1,4 @@
-"""From rows to clean fixes. Every rule looks only at the same vehicle within NEIGHBOUR_S of a fix."""
+"""From rows to clean fixes. No rule looks further than a quarter of an hour along one vehicle's fixes."""
 
 from typing import Any
 
@@ -16,7 +16,8 @@ from irl_dist.traces.tally import Tally
 NEIGHBOUR_S = 600
 # A step is a jump if it is longer than a cab at 150 km/h and a poor receiver's error can explain.
 TOP_SPEED_M_PER_S, POSITION_ERROR_M = 42, 100
-SPIKE_FIXES, SPIKE_S = 3, 300  # A longer stay elsewhere is left to the matcher.
+SPIKE_FIXES, SPIKE_S = 3, 380  # A longer stay elsewhere is left to the matcher.
+CROWDED_SPIKES, CROWDED_FIXES = 4, 15  # With so many spikes in so few fixes, the true track is unknown.
 # A state seen at one fix is a flicker if the fixes on both sides are so close that it cannot be real.
 SHORTEST_FARE_S = 130  # One fix at one a minute: a fare of about a minute.
 SHORTEST_CHANGEOVER_S = 20  # for one passenger to pay and leave, and the next to get in
@@ -24,7 +25,7 @@ NONSTOP_M_PER_S = 14  # A cab that averages 50 km/h into and out of a fix did no
 STANDING_S, STANDING_M = 480, 100  # longer than any traffic light, within a receiver's drift
 # Cabs stand vacant some ten times as long as occupied. Less than this is no evidence.
 CLEAR_RATIO, CLEAR_STANDING_S = 4, 3600
-SAME_TIME = "another fix at the same time"
+SAME_TIME, SPIKE, AMONG_SPIKES = "another fix at the same time", "spike", "among many spikes"
 
 Columns = dict[str, NDArray[Any]]
 
@@ -61,7 +62,8 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
             columns.update({name: values[kept] for name, values in columns.items()})
 
     drop(_repeats(columns))
-    drop({"spike": _spikes(columns), "lone fix": _lone(columns)})
+    spikes = _spikes(columns)
+    drop({SPIKE: spikes, AMONG_SPIKES: _among_spikes(columns, spikes), "lone fix": _lone(columns)})
     for state, name in ((OCCUPIED, "occupied"), (VACANT, "vacant")):
         flickers = _flickers(columns, state)
         columns["state"][flickers] = OCCUPIED + VACANT - state
@@ -83,9 +85,10 @@ def check_flag(tally: Tally) -> None:
     """Refuse a log whose summed evidence shows the flag mapped the wrong way round."""
     if vacant_by_standing(tally) == OCCUPIED and not tally.flag_trusted:
         raise InputError(
-            f"The flag seems to be the wrong way round: cabs stand still for {tally.standing_occupied_s / 3600:,.1f} "
-            f"hours while occupied and {tally.standing_vacant_s / 3600:,.1f} while vacant. Exchange occupied and "
-            "vacant in --columns, or give --occupied-values and --vacant-values. If it is right, give --trust-flag."
+            "The flag seems to be the wrong way round: cabs stand still for "
+            f"{tally.standing_occupied_s / 3600:,.1f} hours while occupied and "
+            f"{tally.standing_vacant_s / 3600:,.1f} while vacant. Exchange occupied and vacant in --columns, "
+            "or give --occupied-values and --vacant-values. If the flag is right, give --trust-flag."
         )
 
 
@@ -127,7 +130,7 @@ def _is_jump(lon: Floats, lat: Floats, step_s: Floats) -> Bools:
 
 
 def _spikes(columns: Columns) -> Ints:
-    """Fixes between a jump away and a jump back. A jump alone is mostly a late time stamp on a true position."""
+    """Fixes between a jump away and a jump back. A jump alone is mostly a true fix, stamped late."""
     clock_ms = columns["clock_ms"]
     jumps = np.flatnonzero(_is_jump(columns["lon"], columns["lat"], np.diff(clock_ms) / 1000))
     before, after = jumps[:-1], jumps[1:] + 1
@@ -139,6 +142,16 @@ def _spikes(columns: Columns) -> Ints:
     length = np.pad(np.where(returns, count, np.inf), 1, constant_values=np.inf)
     returns &= (count <= length[:-2]) & (count <= length[2:])
     return np.concatenate([before[returns & (count >= step)] + step for step in range(1, SPIKE_FIXES + 1)])
+
+
+def _among_spikes(columns: Columns, spikes: Ints) -> Ints:
+    """The other fixes of a stretch that keeps jumping, as when two cabs report under one id."""
+    clock_ms = columns["clock_ms"]
+    starts = np.setdiff1d(spikes, spikes + 1)
+    earlier, later = starts[: 1 - CROWDED_SPIKES], starts[CROWDED_SPIKES - 1 :]
+    crowded = (later - earlier <= CROWDED_FIXES) & (clock_ms[later] - clock_ms[earlier] <= NEIGHBOUR_S * 1000)
+    between = np.minimum(earlier[crowded, None] + np.arange(CROWDED_FIXES), later[crowded, None])
+    return np.setdiff1d(between, spikes)
 
 
 def _lone(columns: Columns) -> Ints:

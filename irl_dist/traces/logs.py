@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,19 +12,18 @@ import pyarrow as pa
 from irl_dist.settings.logs import OPTIONAL_ROLES, LogSettings
 from irl_dist.traces.clean import clean
 from irl_dist.traces.reading import checks, survey
-from irl_dist.traces.reading.cells import Cells, Piece, batched, is_clutter, read_piece, split_file
+from irl_dist.traces.reading.cells import Cells, Piece, batched, is_clutter, read_piece, split_file, spread
 from irl_dist.traces.reading.columns import to_numpy
 from irl_dist.traces.reading.files import LogFile, list_files
 from irl_dist.traces.reading.header import FLAG_ROLES
 from irl_dist.traces.reading.rows import Reading, convert, far_away, role_in, vehicle_of
 from irl_dist.traces.tally import Tally
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 CHUNK_BYTES = 32 << 20
 FILE_COST_BYTES = 32 << 10  # Opening a file takes about as long as reading this much.
-SAMPLE_BYTES = 3 << 20  # A log up to this size is its own sample.
+SAMPLE_BYTES = 3 << 20  # enough for the area, and read in a tenth of a second
 SAMPLE_FILES, SAMPLE_WINDOWS = 48, 96
 DOUBT_BATCHES = 24  # Some five million rows are read, at most, to settle what the samples leave open.
 AREA_TAIL = 0.0005  # the share of fixes that may lie beyond each side of the area
@@ -50,7 +48,7 @@ class LogPlan:
 def plan_logs(source: str | os.PathLike[str], settings: LogSettings, *, needs_flag: bool = True) -> LogPlan:
     """List a log's files, and settle from samples how to read them.
 
-    Without `needs_flag`, a log with no occupied column is all vacant, and its times may count from any origin.
+    Without `needs_flag`, a log with no occupied column is all vacant, and times may count from any origin.
     """
     source, tally = os.fspath(source), Tally(flag_trusted=settings.trust_flag)
     files = list_files(source)
@@ -97,25 +95,17 @@ def _cells(pieces: Sequence[Piece], settings: LogSettings, tally: Tally) -> Iter
     return batched(chain.from_iterable(read_piece(piece, settings, tally) for piece in pieces))
 
 
-def _spread(items: Sequence[T], count: int) -> list[T]:
-    """At most `count` items, evenly from the first to the last."""
-    return [items[at] for at in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
-
-
 def _sample(files: list[LogFile], settings: LogSettings, tally: Tally) -> list[Cells]:
-    chosen = _spread([file for file in files if file.size], SAMPLE_FILES) or files[:1]
+    chosen = spread([file for file in files if file.size] or files, SAMPLE_FILES)
     # Namesakes in other folders show whether one name is one cab.
-    base = chosen[0].name.rpartition("/")[2] if chosen else ""
-    chosen = sorted({*chosen, *[file for file in files if file.name.endswith("/" + base)][:4]})
-    tables = []
+    endings = tuple("/" + file.name.rpartition("/")[2] for file in chosen[:1])
+    chosen = sorted({*chosen, *[file for file in files if file.name.endswith(endings)][:4]})
+    tables: list[tuple[pa.Table, LogFile]] = []
     for file in chosen:
-        windows = max(2, SAMPLE_WINDOWS // len(chosen))
-        budget = SAMPLE_BYTES // len(chosen)
-        # Pieces are listed before some are chosen, so a huge file's are few, and only their start is read.
-        pieces = split_file(file, settings, max(budget // windows, file.size // 10_000))
-        if file.size <= budget:
-            pieces = [Piece(file)]
-        pieces = _spread(pieces, windows)
+        budget, windows = SAMPLE_BYTES // len(chosen), max(2, SAMPLE_WINDOWS // len(chosen))
+        pieces = [Piece(file)]
+        if file.size > budget:
+            pieces = split_file(file, settings, budget // windows, at_most=windows)
         for piece in pieces:
             tables += islice(read_piece(piece, settings, tally, budget // len(pieces)), 1)
     return list(batched(tables))

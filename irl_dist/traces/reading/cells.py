@@ -4,8 +4,8 @@ import io
 import lzma
 import re
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import IO, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ from irl_dist.traces.reading.layout import (
     unknown_columns,
 )
 from irl_dist.traces.tally import Tally
+
+T = TypeVar("T")
 
 BLOCK_BYTES = 8 << 20  # parsed at once
 HEAD_BYTES = 64 << 10  # searched for the layout
@@ -54,7 +56,15 @@ def is_clutter(file: LogFile) -> bool:
     return bool(_NOT_LOGS.search(file.name))
 
 
-def split_file(file: LogFile, settings: LogSettings, piece_bytes: int) -> list[Piece]:
+def spread(items: Sequence[T], count: int | None) -> list[T]:
+    """At most `count` items, evenly from the first to the last."""
+    positions = np.linspace(0, len(items) - 1, min(count or len(items), len(items)))
+    return [items[at] for at in positions.round().astype(int)]
+
+
+def split_file(
+    file: LogFile, settings: LogSettings, piece_bytes: int, at_most: int | None = None
+) -> list[Piece]:
     """Pieces of about this size, where the format allows a reader to begin in the middle."""
     if file.size <= piece_bytes:
         return [Piece(file)]
@@ -62,7 +72,8 @@ def split_file(file: LogFile, settings: LogSettings, piece_bytes: int) -> list[P
         if is_parquet(stream):
             groups = _open_parquet(stream, file).num_row_groups
             step = max(1, groups * piece_bytes // file.size)
-            return [Piece(file, range(at, min(at + step, groups))) for at in range(0, groups, step)]
+            starts = spread(range(0, groups, step), at_most)
+            return [Piece(file, range(at, min(at + step, groups))) for at in starts] or [Piece(file)]
         if decompressed(stream) is not stream or "\n".encode(settings.encoding) != b"\n":
             return [Piece(file)]
         head = stream.read(HEAD_BYTES)
@@ -72,7 +83,8 @@ def split_file(file: LogFile, settings: LogSettings, piece_bytes: int) -> list[P
         return [Piece(file)]
     if b"\n" not in head:
         return [Piece(file)]
-    return [Piece(file, range(at, at + piece_bytes), layout) for at in range(0, file.size, piece_bytes)]
+    starts = spread(range(0, file.size, piece_bytes), at_most)
+    return [Piece(file, range(at, at + piece_bytes), layout) for at in starts]
 
 
 def read_piece(
@@ -209,8 +221,8 @@ def _parse(block: str, layout: Layout, file: LogFile, tally: Tally) -> pa.Table:
     for at in range(0, len(block) - MAX_LINE + 1, MAX_LINE):
         if block.find("\n", at, at + MAX_LINE) < 0:
             raise InputError(
-                f"{file.path} has a line of over {MAX_LINE:,} characters, which holds {block[at : at + 40]!r}. "
-                "Write one fix a line."
+                f"{file.path} has a line of over {MAX_LINE:,} characters, "
+                f"which holds {block[at : at + 40]!r}. Write one fix a line."
             )
     bad_lines = 0
     if '"' in block and block.count('"') % 2:  # A quote left open would swallow the lines after it.

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from irl_dist.arrays import Bools
 from irl_dist.errors import InputError
-from irl_dist.traces.clean import SAME_TIME, count_jumps
+from irl_dist.traces.clean import AMONG_SPIKES, SAME_TIME, SPIKE, count_jumps
 from irl_dist.traces.fixes import Fixes, offsets_m
 from irl_dist.traces.reading import rows as rules
 from irl_dist.traces.reading.cells import MALFORMED, Cells
-from irl_dist.traces.reading.columns import Labels, numbers, to_numpy
+from irl_dist.traces.reading.columns import Labels, numbers, to_arrow, to_numpy
 from irl_dist.traces.reading.rows import Reading, time_column
 from irl_dist.traces.reading.times import DAY_MS, clock_parts
 from irl_dist.traces.tally import Tally
@@ -25,58 +26,64 @@ def _many(odd: int, rows: int) -> bool:
     return odd > max(MAX_ODD_ROWS, MAX_ODD_SHARE * rows)
 
 
+def _most(lost: int, tally: Tally) -> bool:
+    return lost * 2 > tally.rows_read
+
+
 def _day(time_ms: float) -> dt.date:
     return dt.date(1970, 1, 1) + dt.timedelta(milliseconds=float(time_ms))
 
 
 def check_readable(cells: Cells, tally: Tally, reading: Reading) -> None:
-    """Refuse a batch of which most rows were lost for one reason, naming its likely cause."""
+    """Refuse a sample that lost many rows for one reason, naming the likely cause."""
     table = cells.table
+
+    def holds(faulty: Bools, *columns: pa.ChunkedArray) -> str:
+        row = int(np.flatnonzero(faulty)[faulty.sum() // 2])
+        values = " and ".join(repr(str(column[row])[:60]) for column in columns)
+        return f"{cells.files[cells.file[row]].path} holds {values}"
+
     if "vehicle" in table.column_names:
-        ids = Labels.of(table["vehicle"])
-        garbled = ids.map(lambda name: "\ufffd" in name, bool)
+        garbled = Labels.of(table["vehicle"]).map(lambda name: "\ufffd" in name, bool)
         if garbled.sum() > max(1, len(table) // 100):
-            row = int(garbled.argmax())
             raise InputError(
-                f"{cells.files[cells.file[row]].path} is not {reading.settings.encoding} text: it holds the vehicle "
-                f"{ids.names[ids.codes[row]]!r}. Name its encoding, as in --encoding gb18030 or cp1252."
+                f"{holds(garbled, table['vehicle'])} as a vehicle, "
+                f"which is not {reading.settings.encoding} text. Name its encoding, as in --encoding gb18030 or --encoding cp1252."
             )
-    row = len(table) // 2
-    path, lon, lat = cells.files[cells.file[row]].path, str(table["lon"][row]), str(table["lat"][row])
-    position = f"{path} holds longitude {lon[:40]!r} and latitude {lat[:40]!r}"
-    if tally.dropped[rules.BAD_TIME] * 2 > tally.rows_read:
-        time = time_column(table)[row : row + 1]
-        if clock_parts(time)[0]["date"].to_pylist() == [""] and "date" not in table.column_names:
-            remedy = "which has no date. Give --log-date 2018-01-04, or --log-date from-name if the files' names hold it"
-        else:
-            remedy = "which cannot be read. Check --columns, or give a format such as --time-format '%d/%m/%Y %H:%M:%S'"
-        raise InputError(f"{path} holds the time {str(time[0])[:60]!r}, {remedy}.")
-    if tally.dropped[rules.BAD_POSITION] * 2 > tally.rows_read:
-        raise InputError(f"{position}, which are no numbers. Write decimal degrees, or check --columns.")
-    if tally.dropped[rules.OUT_OF_RANGE] * 2 > tally.rows_read:
-        swapped = (abs(numbers(table["lon"])) <= 90) & (abs(numbers(table["lat"])) <= 180)
-        if swapped.mean() > 0.5:
-            raise InputError(
-                f"{position}: they seem to be swapped. Name them the other way round by --columns."
-            )
-        raise InputError(
-            f"{position}, which are not degrees: perhaps metres, or millionths of a degree. "
-            "Convert them to WGS-84 degrees, or check --columns."
-        )
+    if _most(bad := tally.dropped[rules.BAD_TIME], tally) or _many(bad, tally.rows_read):
+        unread = np.isnan(rules.times_of(cells, reading).ms)
+        dates = clock_parts(time_column(table).filter(to_arrow(unread)))[0]["date"]
+        has_date = "date" in table.column_names
+        shown = [table["date"], time_column(table)] if has_date else [time_column(table)]
+        remedy = "which cannot be read. Check --columns, or give a format: --time-format '%d/%m/%Y %H:%M:%S'"
+        if "" in dates.to_pylist() and not has_date:
+            remedy = "with no date. Give --log-date YYYY-MM-DD, or --log-date from-name if file names hold it"
+        raise InputError(f"{holds(unread, *shown)} as a time, {remedy}.")
+    lon, lat = abs(numbers(table["lon"])), abs(numbers(table["lat"]))
+    if _most(tally.dropped[rules.BAD_POSITION], tally):
+        faulty, cause = np.isnan(lon + lat), "are no numbers. Write decimal degrees, or check --columns"
+    elif not _most(tally.dropped[rules.OUT_OF_RANGE], tally):
+        return
+    elif (faulty := (lon <= 90) & (lat > 90) & (lat <= 180)).mean() > 0.5:
+        cause = "seem to be swapped. Name them the other way round by --columns"
+    else:
+        faulty = (lon > 180) | (lat > 90)
+        cause = "are not degrees: perhaps metres, or millionths of a degree. Convert them, or check --columns"
+    raise InputError(f"{holds(faulty, table['lon'], table['lat'])} as longitude and latitude, which {cause}.")
 
 
 def check_any_rows(source: str, tally: Tally, rows: int) -> None:
-    if tally.dropped[MALFORMED] * 2 > tally.rows_read:
+    if _most(tally.dropped[MALFORMED], tally):
         raise InputError(
-            f"In {tally.damaged_files.most_common(1)[0][0]} of --traces {source}, most lines have more or fewer "
-            "cells than there are columns. Quote values that hold the separator, or name the columns by --columns."
+            f"In {tally.damaged_files.most_common(1)[0][0]} of --traces {source}, most lines have more or "
+            "fewer cells than there are columns. Quote values that hold the separator, or give --columns."
         )
     if not rows:
         reasons = [f"{name}: {reason}" for name, reason in sorted(tally.skipped_files.items())[:3]]
         reasons += [f"{count:,} rows: {reason}" for reason, count in tally.dropped.most_common(3)]
         raise InputError(
-            f"--traces {source} holds no fixes ({'; '.join(reasons) or 'no rows'}). Give CSV, gzip or Parquet "
-            "files with one fix a line, and a header such as vehicle,time,lon,lat,occupied or --columns."
+            f"--traces {source} holds no fixes ({'; '.join(reasons) or 'no rows'}). Give CSV, gzip or "
+            "Parquet with one fix a row, and a header such as vehicle,time,lon,lat,occupied or --columns."
         )
 
 
@@ -124,13 +131,16 @@ def check_vehicles(source: str, fixes: Fixes, tally: Tally, named_by_file: bool)
     rows = tally.rows_kept + tally.dropped.total()
     if not named_by_file and len(tally.vehicles) >= rows > 10 * MAX_ODD_ROWS:
         raise InputError(
-            f"In --traces {source}, every sampled row has a vehicle of its own, such as {min(tally.vehicles)!r}. "
-            "If that column numbers the rows, skip it with _ in --columns."
+            f"In --traces {source}, every sampled row has a vehicle of its own, "
+            f"such as {min(tally.vehicles)!r}. If that column numbers the rows, skip it with _ in --columns."
         )
     clashes = tally.dropped[SAME_TIME]
-    if _many(clashes + count_jumps(fixes), rows) if named_by_file else _many(clashes, 4 * rows):
+    jumps = tally.dropped[SPIKE] + tally.dropped[AMONG_SPIKES] + count_jumps(fixes)
+    # A vehicle column is believed unless nearly all rows clash.
+    if _many(clashes + jumps, rows) if named_by_file else _many(clashes, 4 * rows):
         cause = (
-            "With no vehicle column, files of one name are one cab. Name that column by --columns, or rename the files"
+            "With no vehicle column, files of one name are one cab. "
+            "Name that column by --columns, or rename the files"
             if named_by_file
             else "Check that --columns names the vehicle, and that times were not rounded"
         )

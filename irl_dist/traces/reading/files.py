@@ -34,7 +34,7 @@ def list_files(source: str) -> list[LogFile]:
         raise InputError(
             f"--traces {source} names no file. Give a file, a folder, a glob or an s3:// prefix."
         )
-    root = os.path.commonprefix(list(found)).rpartition("/")[0]
+    root = os.path.commonprefix(list(found)).rpartition("/")[0]  # noqa: RUF071 (commonpath breaks s3://)
     return [LogFile(path, path[len(root) + 1 :], size) for path, size in sorted(found.items())]
 
 

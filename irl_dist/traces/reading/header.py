@@ -23,16 +23,16 @@ _NAMES = {
     "time": (
         "time",
         " ".join(f"{start}{time}" for start in ("gps", "fix", "position", "loc") for time in _TIMES.split()),
-        "timestamp datetime unixtime unixtimestamp epoch epochtime localtime recordedat 时间 定位时间 gps时间",
-        "t ts stime unix utc times timems timestampms epochms epochs eventtime recordtime logtime",
+        "timestamp datetime unixtime unixtimestamp epoch epochtime localtime 时间 定位时间 gps时间",
+        "t ts stime unix utc times timems timestampms epochms epochs eventtime recordtime recordedat logtime",
     ),
     "date": ("date", "gpsdate day 日期"),
     "lon": ("lon", "longitude lng long gpslon gpslng gpslongitude londeg 经度", "x"),
     "lat": ("lat", "latitude gpslat gpslatitude latdeg 纬度", "y"),
     "occupied": (
         "occupied",
-        "isoccupied occupancy occupancystatus hired ishired busy loaded haspassenger withpassenger 载客 是否载客",
-        "occ passenger meteron engaged",
+        "isoccupied occupancy occupancystatus hired ishired busy loaded haspassenger 载客 是否载客",
+        "occ passenger withpassenger meteron engaged",
     ),
     "vacant": ("vacant", "isvacant empty isempty free isfree available forhire forhirelight 空车"),
     "status": (

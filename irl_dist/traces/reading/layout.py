@@ -56,9 +56,8 @@ def find_layout(head: str, file: LogFile, settings: LogSettings) -> Layout:
     """The layout of a file that begins with this text."""
     if not head.strip():
         raise NoLogError("empty")
-    if head.startswith(("\ufffd\ufffd", "\0")) and head[:200].count("\0") > len(head[:200]) // 4:
-        if re.search("[0-9]\0[0-9]\0[0-9]", head[:2000]):
-            raise InputError(f"{file.path} is not {settings.encoding} text. Try --encoding utf-16.")
+    if "\0" in head[:200] and re.search("([0-9]\0){2}[.,]\0([0-9]\0){3}", head):
+        raise InputError(f"{file.path} is not {settings.encoding} text. Try --encoding utf-16.")
     if "\0" in head[:200]:
         raise NoLogError("not text, gzip or Parquet")
     lines = head.split("\n", 2 * HEAD_LINES)[: 2 * HEAD_LINES]

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +19,15 @@ from irl_dist.traces.reading.columns import Labels, numbers, to_arrow
 from irl_dist.traces.reading.files import LogFile
 from irl_dist.traces.reading.flags import BLANK, BOOKED, PLAIN_STATES, flag_values
 from irl_dist.traces.reading.header import FLAG_ROLES, candidates
-from irl_dist.traces.reading.times import DAY_MS, LATEST_MS, PLAIN_DATES, date_ms, read_times, to_instants
+from irl_dist.traces.reading.times import (
+    DAY_MS,
+    LATEST_MS,
+    PLAIN_DATES,
+    Times,
+    date_ms,
+    read_times,
+    to_instants,
+)
 from irl_dist.traces.tally import Tally
 
 MAX_RADIUS_KM = 500  # from the middle of the log: a long fare, but not another country's city
@@ -160,9 +167,14 @@ def _day_ms(cells: Cells, reading: Reading) -> Floats | float:
     return np.array([date_ms("-".join(dates[-1]), PLAIN_DATES) for dates in found])[cells.file]
 
 
+def times_of(cells: Cells, reading: Reading) -> Times:
+    day_ms = _day_ms(cells, reading)
+    return read_times(time_column(cells.table), day_ms, reading.date_formats, reading.settings.time_format)
+
+
 def _instants(cells: Cells, reading: Reading, vehicle: Labels, sieve: _Sieve) -> Floats:
     column, settings = time_column(cells.table), reading.settings
-    ms, local = read_times(column, _day_ms(cells, reading), reading.date_formats, settings.time_format)
+    ms, local = times_of(cells, reading)
     sieve.drop(BAD_TIME, np.isnan(ms), is_damage=True)
     sieve.drop("stray date", abs(ms) > LATEST_MS)
     local &= sieve.kept
@@ -214,7 +226,7 @@ def _states(cells: Cells, reading: Reading, sieve: _Sieve) -> NDArray[np.int8]:
 
 
 def _optional(table: pa.Table, role: str, kept: Bools) -> pa.Array:
-    column: Any = table[role] if role in table.column_names else pa.nulls(len(table), pa.string())
+    column = table[role] if role in table.column_names else pa.nulls(len(table), pa.string())
     if role == "driver":
         return Labels.of(column).select(kept).to_arrow()
     if role == "booked":

@@ -132,7 +132,7 @@ def _offset_ms(offset: str) -> float:
 
 
 def to_instants(local_ms: Floats, zone: str, vehicle: Ints) -> Floats:
-    """Unix times of clock readings; NaN for one that the clocks skipped, or showed twice and order cannot place."""
+    """Unix times of clock readings. NaN if the clocks skipped it, or showed it twice and order is no help."""
     # Clocks change on a multiple of five minutes, so one look-up serves all readings up to the next.
     steps = to_arrow((local_ms // 300_000).astype(np.int64) * 300_000).dictionary_encode()
     readings, step = steps.dictionary.cast(pa.timestamp("ms")), to_numpy(steps.indices)

@@ -1,0 +1,151 @@
+import bz2
+import gzip
+import lzma
+import pickle
+
+import pyarrow as pa
+import pytest
+from obstore.store import MemoryStore
+from pyarrow import parquet
+
+from irl_dist.errors import InputError
+from irl_dist.settings.logs import LogSettings
+from irl_dist.traces import batches, logs
+from irl_dist.traces.reading import files
+from tests.traces.sample_logs import (
+    HEADER,
+    START_S,
+    as_text,
+    fleet,
+    read,
+    read_batches,
+    respelled,
+    write,
+)
+
+ROWS = fleet()
+
+
+def without_vehicle(rows):
+    return as_text([row[1:] for row in rows], HEADER[1:])
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_compression_is_known_by_content(tmp_path, compress):
+    assert read(write(tmp_path / "log", compress(as_text(ROWS).encode())))[0] == ROWS
+
+
+def test_a_cut_off_gzip_is_read_up_to_the_cut_and_named(tmp_path):
+    truth = fleet(["a"], 390)
+    rows, tally = read(write(tmp_path / "log.gz", gzip.compress(as_text(truth).encode())[:-100]))
+    assert len(rows) > 300
+    assert rows == truth[: len(rows)]
+    assert "cut off" in tally.skipped_files["log.gz"]
+
+
+def test_other_files_in_the_folder_are_skipped_by_name(tmp_path):
+    write(tmp_path / "deep/er/log.csv", ROWS)
+    others = {
+        "README.md": as_text(ROWS[:2]),
+        ".DS_Store": b"\0\0\0\1Bud1",
+        ".old/log.csv": ROWS,
+        "empty.csv": "",
+        "notes.txt": "Exported on 17 May, by hand.\n",
+        "depots.csv": "name,lon,lat\nNorth,121.4123,31.2123\n",
+        "map.png": b"\x89PNG\r\n\x1a\n\0\0\0\r",
+    }
+    for name, content in others.items():
+        write(tmp_path / name, content)
+    (tmp_path / "deep/loop").symlink_to(tmp_path)
+    rows, tally = read(tmp_path)
+    assert (rows, tally.rows_read, tally.skipped_files.keys()) == (ROWS, len(ROWS), others.keys())
+
+
+def test_a_log_of_another_layout_is_refused_and_not_skipped(tmp_path):
+    write(tmp_path / "a.csv", ROWS)
+    write(tmp_path / "b.csv", as_text(ROWS, None))
+    with pytest.raises(InputError, match=r"b\.csv has no header"):
+        read(tmp_path)
+
+
+def test_a_glob_selects_and_a_name_with_brackets_is_no_glob(tmp_path):
+    write(tmp_path / "x/[a].csv", ROWS)
+    write(tmp_path / "x/other.txt", fleet(["other"]))
+    assert read(tmp_path / "**/*.csv")[0] == read(tmp_path / "x/[a].csv")[0] == ROWS
+    with pytest.raises(InputError, match="names no file"):
+        read(tmp_path / "*.parquet")
+
+
+@pytest.mark.parametrize(
+    "name", ["2018-05-{day}/{cab}.csv.gz", "{cab}/2018-05-{day}.txt", "taxi_id={cab}/part-{day}.csv"]
+)
+def test_with_no_vehicle_column_the_path_names_the_vehicle_across_days(tmp_path, name):
+    truth = []
+    for day in (17, 18):
+        for cab in ("007", "7", "fleet.1"):
+            truth += (rows := fleet([cab], start_s=START_S + (day - 17) * 86400))
+            write(tmp_path / name.format(day=day, cab=cab), without_vehicle(rows))
+    assert read(tmp_path)[0] == sorted(truth)
+
+
+def test_namesakes_that_are_different_cabs_are_refused(tmp_path):
+    write(tmp_path / "red/1.csv", without_vehicle(fleet(["1"])))
+    write(
+        tmp_path / "blue/1.csv",
+        without_vehicle(respelled(fleet(["1"], start_s=START_S + 9), lat=lambda _: 31.3)),
+    )
+    with pytest.raises(InputError, match=r"two places at once.*rename"):
+        read(tmp_path)
+
+
+def test_an_unrecognised_vehicle_column_does_not_merge_the_fleet(tmp_path):
+    with pytest.raises(InputError, match=r"two places at once.*--columns"):
+        read(write(tmp_path / "log.csv", as_text(ROWS, ("wagen", *HEADER[1:]))))
+
+
+def test_row_numbers_are_not_taken_for_vehicles(tmp_path):
+    rows = [(at, *row[1:]) for at, row in enumerate(fleet(["a"], 300))]
+    with pytest.raises(InputError, match="numbers the rows"):
+        read(write(tmp_path / "log.csv", as_text(rows, ("id", *HEADER[1:]))))
+
+
+@pytest.mark.parametrize("chunk_bytes", [500, 501, 1777])
+@pytest.mark.parametrize("kind", ["text", "parquet"])
+def test_a_huge_file_is_split_with_no_row_lost_or_doubled(tmp_path, monkeypatch, chunk_bytes, kind):
+    monkeypatch.setattr(logs, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(batches, "BATCH_ROWS", 50)
+    path, rows = tmp_path / "log", sorted(ROWS, key=lambda row: row[1])
+    if kind == "text":
+        write(path, "A title\r\n" + as_text(rows, lineterminator="\r\n"))
+    else:
+        parquet.write_table(pa.table(list(zip(*rows, strict=True)), names=HEADER), path, row_group_size=20)
+    chunks = pickle.loads(pickle.dumps(logs.plan_logs(path, LogSettings()).chunks))
+    assert len(chunks) > 3
+    assert sum(tally.rows_read for chunk in chunks for _, tally in logs.read_chunk(chunk)) == len(ROWS)
+    assert read(path)[0] == ROWS
+    assert [fixes.vehicles for fixes, _ in read_batches(path)] == [["007"], ["7"], ["沪A12345"]]
+
+
+def test_a_huge_gzip_comes_in_bounded_tables(tmp_path):
+    block = as_text(ROWS, None).encode()
+    path = write(tmp_path / "log.gz", gzip.compress(as_text([]).encode() + block * 4000, 1))
+    (chunk,) = logs.plan_logs(path, LogSettings(), needs_flag=False).chunks
+    sizes = [len(rows) for rows, _ in logs.read_chunk(chunk)]
+    assert sum(sizes) == 4000 * len(ROWS)
+    assert max(sizes) < 300_000
+
+
+@pytest.mark.parametrize("source", ["s3://fleet/logs", "s3://fleet/logs/", "s3://fleet/logs/**/part*"])
+def test_a_bucket_is_read_like_a_folder(monkeypatch, source):
+    store, table = MemoryStore(), pa.BufferOutputStream()
+    monkeypatch.setattr(files, "bucket_store", {"fleet": store}.get)
+    monkeypatch.setattr(logs, "CHUNK_BYTES", 1000)
+    parquet.write_table(pa.table(list(zip(*ROWS[120:], strict=True)), names=HEADER), table)
+    store.put("logs/part1.csv", as_text(ROWS[:60]).encode())
+    store.put("logs/day/part2.gz", gzip.compress(as_text(ROWS[60:120]).encode()))
+    store.put("logs/day/part3.parquet", table.getvalue().to_pybytes())
+    store.put("logs-old/part4.csv", as_text(fleet(["old"])).encode())
+    assert read(source)[0] == ROWS
+    assert read("s3://fleet/logs/part1.csv")[0] == ROWS[:60]
+    with pytest.raises(InputError, match="names no file"):
+        read("s3://fleet/nothing")

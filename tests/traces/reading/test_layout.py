@@ -1,0 +1,146 @@
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from irl_dist.errors import InputError
+from tests.traces.sample_logs import (
+    HEADER,
+    START_S,
+    ZONE,
+    as_text,
+    fleet,
+    local,
+    read,
+    read_batches,
+    respelled,
+    write,
+)
+
+ROWS = fleet()
+CLEAN = as_text(ROWS)
+DECIMAL_COMMAS = respelled(ROWS, **dict.fromkeys(("lon", "lat"), lambda x: str(x).replace(".", ",")))
+DIALECTS = {
+    "semicolons and decimal commas": as_text(DECIMAL_COMMAS, delimiter=";"),
+    "quoted decimal commas": as_text(DECIMAL_COMMAS),
+    "tabs": as_text(ROWS, delimiter="\t"),
+    "bars": as_text(ROWS, delimiter="|"),
+    "aligned columns": "".join("".join(f"{cell:>12}" for cell in row) + "\n" for row in [HEADER, *ROWS]),
+    "padding": CLEAN.replace(",", " , "),
+    "BOM": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title ending in commas": "Fleet export,,,,\nvehicle time lon lat by day,,,,\n,,,,\n" + CLEAN,
+    "separator hint": "sep=,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n7,", "\n\n,,,,\n  \n7,"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": as_text([(*row, "") for row in ROWS]),
+    "commented header": "# " + as_text(ROWS, delimiter=" "),
+    "header with case and units": as_text(ROWS, ("Taxi ID", "GPS_Time", "Longitude (°)", "LAT", "Hired?")),
+    "Chinese header": as_text(ROWS, ("车牌号", "时间", "经度", "纬度", "载客")),
+    "row numbers called id": as_text([(at, *row) for at, row in enumerate(ROWS)], ("id", *HEADER)),
+    "notes of several lines": as_text([(*row, 'a,\n"b"') for row in ROWS], (*HEADER, "note")),
+    "no last line end": CLEAN.rstrip(),
+}
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_dialect_gives_the_clean_files_fixes(tmp_path, dialect):
+    rows, tally = read(write(tmp_path / "log.csv", DIALECTS[dialect]))
+    assert rows == ROWS
+    assert tally.rows_read == len(ROWS)
+
+
+def test_a_padded_file_with_no_header_or_suffix_is_read_by_columns(tmp_path):
+    text = "".join(f"{v},{local(t):%Y-%m-%d %H:%M:%S},{x},{y}, 22, 90,{o}\n" for v, t, x, y, o in ROWS)
+    settings = {"columns": "vehicle,time,lon,lat,speed,heading,occupied", "timezone": ZONE}
+    path = write(tmp_path / "Taxi_7", text)
+    assert read(path, **settings)[0] == ROWS
+    ((fixes, _),) = read_batches(path, **settings)
+    assert (set(fixes.speed), set(fixes.heading)) == ({22}, {90})
+
+
+def test_a_header_of_unknown_names_is_no_row(tmp_path):
+    path = write(tmp_path / "log.csv", as_text(ROWS, ("c1", "c2", "c3", "c4", "c5")))
+    rows, tally = read(path, columns=",".join(HEADER))
+    assert (rows, tally.rows_read) == (ROWS, len(ROWS))
+
+
+def test_a_first_row_with_no_position_is_no_header(tmp_path):
+    path = write(tmp_path / "log.csv", as_text([("7", START_S, "", "", 0), *ROWS], None))
+    assert read(path, columns=",".join(HEADER))[1].dropped == {"unreadable position": 1}
+
+
+def test_files_of_one_log_may_differ_in_layout_and_format(tmp_path):
+    write(tmp_path / "a.csv", ROWS[:50])
+    write(tmp_path / "b.csv", as_text([row[::-1] for row in ROWS[50:90]], HEADER[::-1], delimiter=";"))
+    write(tmp_path / "c.csv", respelled(ROWS[90:120], time=lambda t: local(t).isoformat()))
+    parquet.write_table(pa.table(list(zip(*ROWS[120:], strict=True)), names=HEADER), tmp_path / "d.parquet")
+    assert read(tmp_path)[0] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        (as_text(ROWS, None), {}, "log.csv has no header.*007,1526529600.*--columns"),
+        (as_text(ROWS, None), {"columns": "time,lon,lat"}, "does not fit.*log.csv"),
+        (as_text([(*r, r[1]) for r in ROWS], (*HEADER, "Time")), {}, "'time' or 'Time'.*--columns"),
+        (as_text(ROWS, (*HEADER[:4], "x7")), {}, "log.csv has no column.*occupied.*--columns"),
+        (as_text([(*r, 1) for r in ROWS]), {}, "more or fewer cells"),
+        (CLEAN.encode("gb18030"), {}, "log.csv.*not utf-8.*--encoding"),
+        (CLEAN.encode("utf-16"), {}, "log.csv.*--encoding utf-16"),
+        (CLEAN, {"encoding": "utf-16"}, "log.csv.*--encoding"),
+        (CLEAN + "7" * 3_000_000, {}, "log.csv has a line of over 1,048,576"),
+        (as_text([]), {}, "holds no fixes"),
+        ("", {}, "log.csv: empty"),
+        (b"PK\x03\x04\0\0", {}, "log.csv: not text"),
+        (b"PAR1 and no more", {}, "log.csv is damaged"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_an_unreadable_file_is_refused_with_its_remedy(tmp_path, text, settings, message):
+    with pytest.raises(InputError, match=message):
+        read(write(tmp_path / "log.csv", text), **settings)
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+def test_a_named_encoding_keeps_plates_as_text(tmp_path, encoding):
+    assert read(write(tmp_path / "log.csv", CLEAN.encode(encoding)), encoding=encoding)[0] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (b"7,15265", "cut-off or malformed line"),
+        (b'7,"15265', "cut-off or malformed line"),
+        ("沪".encode()[:2], "cut-off or malformed line"),
+        (b"7,1526529630,121.4,31.2,", "no flag"),
+        (b"7,noon,121.4,31.2,0", "unreadable time"),
+        (b"7,1526529630,12\xff1.4,NULL,0", "unreadable position"),
+        (b",1526529630,121.4,31.2,0", "no or unreadable vehicle"),
+        (",".join(HEADER).encode(), "unreadable time"),
+    ],
+)
+def test_a_damaged_line_costs_one_row_and_names_its_file(tmp_path, line, reason):
+    text = as_text(ROWS[:90]).encode() + line + b"\n" + as_text(ROWS[90:], None).encode()
+    rows, tally = read(write(tmp_path / "log.csv", text))
+    assert (rows, tally.dropped, tally.damaged_files) == (ROWS, {reason: 1}, {"log.csv": 1})
+
+
+def test_optional_columns_are_kept_with_their_blanks(tmp_path):
+    extras = [("Ann", "true", "12,5", 30, 90), ("", "0", "", -1, 511), ("007", "", "$7", 0, 90)]
+    rows = [row + extra for row, extra in zip(fleet(["a"], 3), extras, strict=True)]
+    header = (*HEADER, "driver_id", "booked", "fare", "speed", "bearing")
+    ((fixes, _),) = read_batches(write(tmp_path / "log.csv", as_text(rows, header)))
+    assert (fixes.drivers, fixes.driver.tolist()) == (["007", "Ann"], [1, -1, 0])
+    assert fixes.booked.tolist() == [True, False, False]
+    nan = float("nan")
+    assert [*fixes.fare, *fixes.speed, *fixes.heading] == pytest.approx(
+        [12.5, nan, 7, 30, nan, 0, 90, nan, 90], nan_ok=True
+    )
+
+
+def test_a_heading_that_is_a_compass_point_is_ignored(tmp_path):
+    path = write(tmp_path / "log.csv", as_text([(*row, 2) for row in ROWS], (*HEADER, "direction")))
+    ((fixes, tally),) = read_batches(path)
+    assert fixes.heading is None
+    assert "heading is ignored" in str(tally.assumptions)

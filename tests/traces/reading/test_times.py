@@ -1,0 +1,162 @@
+import datetime as dt
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from irl_dist.errors import InputError
+from tests.traces.sample_logs import (
+    HEADER,
+    START_S,
+    ZONE,
+    as_text,
+    fleet,
+    local,
+    read,
+    respelled,
+    write,
+)
+
+ROWS = fleet()
+
+
+def written(pattern):
+    return lambda time_s: local(time_s).strftime(pattern)
+
+
+SPELLINGS = {
+    "seconds with a fraction": lambda t: f"{t}.000",
+    "milliseconds": lambda t: t * 10**3,
+    "microseconds": lambda t: t * 10**6,
+    "nanoseconds": lambda t: t * 10**9,
+    "ISO with an offset": lambda t: local(t, "Asia/Kathmandu").isoformat(),
+    "ISO with Z": lambda t: local(t, "UTC").strftime("%Y-%m-%dT%H:%M:%S.000000000Z"),
+    "PostgreSQL": lambda t: local(t, "America/Denver").strftime("%Y-%m-%d %H:%M:%S-06"),
+    "offsets and none, mixed": lambda t: local(t).isoformat()[: 19 if t % 7 else None],
+    "slashes and an offset": lambda t: local(t, "America/St_Johns").strftime("%Y/%m/%d %H:%M:%S %z"),
+} | {
+    pattern: written(pattern)
+    for pattern in [
+        "%Y-%m-%d %H:%M:%S",
+        " %Y/%m/%d %H:%M:%S",
+        "%Y%m%d%H%M%S",
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%Y %H:%M:%S,0",
+        "%d-%b-%Y %H:%M:%S",
+    ]
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_of_a_time_gives_the_same_instant(tmp_path, spelling):
+    path = write(tmp_path / "log.csv", respelled(ROWS, time=SPELLINGS[spelling]))
+    assert read(path, timezone=ZONE)[0] == ROWS
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("ns", "Europe/Rome"), pa.timestamp("ms")])
+def test_parquet_timestamps_are_instants_if_zoned_and_else_local(tmp_path, kind):
+    table = pa.table(list(zip(*ROWS, strict=True)), names=HEADER)
+    times = [local(row[1]) if kind.tz else local(row[1]).replace(tzinfo=None) for row in ROWS]
+    table = table.set_column(1, "time", pa.array(times, kind)).set_column(4, "hired", table[4].cast("bool"))
+    parquet.write_table(table.set_column(0, "cab", table[0].dictionary_encode()), tmp_path / "log")
+    assert read(tmp_path / "log", timezone=ZONE)[0] == ROWS
+
+
+def test_a_column_named_utc_is_not_local(tmp_path):
+    rows = respelled(ROWS, time=lambda t: local(t, "UTC").strftime("%Y-%m-%d %H:%M:%S"))
+    path = write(tmp_path / "log.csv", as_text(rows, ("vehicle", "Time (UTC)", *HEADER[2:])))
+    assert read(path, timezone=ZONE)[0] == ROWS
+
+
+@pytest.mark.parametrize(
+    ("date", "clock", "settings"),
+    [("%d/%m/%Y", "%H:%M:%S", {}), ("%Y%m%d", "%H%M%S", {"time_format": "%H%M%S"})],
+)
+def test_date_and_time_may_be_two_columns(tmp_path, date, clock, settings):
+    truth = fleet(start_s=START_S + 11 * 3600 + 1800)
+    rows = [(written(date)(t), v, written(clock)(t).removeprefix("0"), *rest) for v, t, *rest in truth]
+    path = write(tmp_path / "log.csv", as_text(rows, ("date", *HEADER)))
+    assert read(path, timezone=ZONE, **settings)[0] == truth
+
+
+def test_day_and_month_are_never_guessed(tmp_path):
+    truth = fleet(start_s=1_515_041_919)
+    path = write(tmp_path / "a.csv", respelled(truth, time=written("4/1/2018 %H:%M:%S")))
+    with pytest.raises(InputError, match=r"a\.csv holds '4/1/2018 12:58:39'.*--time-format '%d/%m/%Y %H"):
+        read(path, timezone=ZONE)
+    assert read(path, timezone=ZONE, time_format="%d/%m/%Y %H:%M:%S")[0] == truth
+
+
+def test_one_file_outside_the_sample_settles_day_and_month(tmp_path):
+    truth = []
+    for cab in range(200):
+        truth += (rows := fleet([f"{cab:03}"], 3, START_S - (0 if cab == 1 else 13 * 86400)))
+        write(tmp_path / f"{cab:03}.csv", respelled(rows, time=written("%d/%m/%Y %H:%M:%S")))
+    assert read(tmp_path, timezone=ZONE)[0] == truth
+
+
+def test_both_orders_in_one_log_are_refused(tmp_path):
+    write(tmp_path / "a.csv", respelled(ROWS, time=written("%d/%m/%Y %H:%M:%S")))
+    write(tmp_path / "b.csv", respelled(ROWS, time=written("%m/%d/%Y %H:%M:%S")))
+    with pytest.raises(InputError, match="another order"):
+        read(tmp_path, timezone=ZONE)
+
+
+def test_a_time_of_day_needs_its_date(tmp_path):
+    path = write(tmp_path / "gps_20180517.csv", respelled(ROWS, time=written("%H:%M:%S")))
+    with pytest.raises(InputError, match=r"'12:\d\d:\d\d'.*--log-date"):
+        read(path, timezone=ZONE)
+    assert read(path, timezone=ZONE, log_date="2018-05-17")[0] == ROWS
+    assert read(path, timezone=ZONE, log_date="from-name")[0] == ROWS
+
+
+def test_an_unusual_format_can_be_given(tmp_path):
+    path = write(tmp_path / "log.csv", respelled(ROWS, time=written("%Hh%M.%S %d|%m|%y")))
+    with pytest.raises(InputError, match="--time-format"):
+        read(path, timezone=ZONE)
+    assert read(path, timezone=ZONE, time_format="%Hh%M.%S %d|%m|%y")[0] == ROWS
+
+
+def test_local_times_need_a_zone(tmp_path):
+    with pytest.raises(InputError, match=r"2018-05-17 12:00:00.*--timezone"):
+        read(write(tmp_path / "log.csv", respelled(ROWS, time=written("%Y-%m-%d %H:%M:%S"))))
+
+
+@pytest.mark.parametrize("needs_flag", [True, False])
+def test_a_spreadsheets_day_numbers_are_not_unix_time(tmp_path, needs_flag):
+    with pytest.raises(InputError, match="1970"):
+        read(
+            write(tmp_path / "log.csv", respelled(ROWS, time=lambda t: t / 86400 + 25569)),
+            needs_flag=needs_flag,
+        )
+
+
+def night(date, **shape):
+    start_s = int(dt.datetime.fromisoformat(f"{date}T07:00Z").timestamp())
+    truth = fleet(**{"fixes": 240, "start_s": start_s} | shape)
+    return truth, respelled(truth, time=lambda t: local(t, "America/Los_Angeles").isoformat()[:19])
+
+
+@pytest.mark.parametrize("date", ["2018-03-11", "2018-11-04"])
+@pytest.mark.parametrize("fixes", [100, 240])
+@pytest.mark.parametrize("order", ["by cab", "newest first", "interleaved"])
+def test_local_times_cross_a_clock_change(tmp_path, date, fixes, order):
+    truth, rows = night(date, fixes=fixes)
+    if order != "by cab":
+        by_time = sorted(range(len(rows)), key=lambda at: truth[at][1], reverse=order == "newest first")
+        rows = [rows[at] for at in by_time]
+    assert read(write(tmp_path / "log.csv", rows), timezone="America/Los_Angeles")[0] == truth
+
+
+def test_a_repeated_hour_sorted_by_its_text_is_dropped_and_not_guessed(tmp_path):
+    truth, rows = night("2018-11-04")
+    found, tally = read(write(tmp_path / "log.csv", sorted(rows)), timezone="America/Los_Angeles")
+    assert found == [row for row, text in zip(truth, rows, strict=True) if "T01:" not in text[1]]
+    assert tally.dropped == {"local time skipped or repeated by a clock change": 360}
+
+
+def test_a_time_that_the_clocks_skipped_is_dropped(tmp_path):
+    truth, rows = night("2018-03-11")
+    rows.append(("7", "2018-03-11T02:30:30", 121.4, 31.2, 0))
+    assert read(write(tmp_path / "log.csv", rows), timezone="America/Los_Angeles")[0] == truth
