@@ -1,22 +1,101 @@
-"""Reading road files."""
+"""Any road file as a network."""
 
+import logging
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-import pyarrow.parquet as pq
-import shapely
-
-from irl_dist.roads import ragged
-from irl_dist.roads.columns import whole
+from irl_dist.errors import InputError
+from irl_dist.roads import limits
+from irl_dist.roads.geofile import read_features
+from irl_dist.roads.graphml import read_graphml
 from irl_dist.roads.network import Network
+from irl_dist.roads.tables import network_of
 
-Area = tuple[float, float, float, float]
+log = logging.getLogger(__name__)
+
+_OSM_SUFFIXES = (".pbf", ".osm", ".osm.bz2", ".osm.gz", ".osm.xml", ".o5m")
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY", "AWS_CONTAINER_", "AWS_SKIP_SIGNATURE")
+MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
 
 
-def read_roads(path: str | Path, area: Area | None = None) -> Network:
-    """The network in a GeoParquet file with the columns edge_id, u and v."""
-    table = pq.ParquetFile(path).read()
-    lines = shapely.from_wkb(np.array(whole(table["geometry"]).to_pylist(), object))
-    lon, lat = shapely.get_coordinates(lines).T
-    point_start = ragged.starts(shapely.get_num_coordinates(lines))
-    return Network.from_lines(table.drop_columns("geometry"), lon, lat, point_start)
+def read_roads(path: str | Path, area: limits.Area | str | None = None) -> Network:
+    """The roads that a taxi may drive, from a local file or an s3:// URL.
+
+    Only roads that touch `area` (west, south, east, north) are kept. A file with the columns edge_id, u and
+    v is taken as it is, whatever the area.
+    """
+    return read_and_count(path, area)[0]
+
+
+def read_and_count(path: str | Path, area: limits.Area | str | None) -> tuple[Network, Counter[str]]:
+    """The network, and how often each thing was done on the way to it."""
+    area = None if area is None else limits.parse_area(area)
+    done: Counter[str] = Counter()
+    with opened(path, "--roads") as file:
+        if file.name.lower().endswith(_OSM_SUFFIXES):
+            from irl_dist.roads.osm import read_osm
+
+            network = read_osm(file, area, done)
+        elif file.suffix.lower() == ".graphml":
+            network = network_of(read_graphml(file), area, done)
+        else:
+            network = network_of(read_features(file, lines_only=True), area, done)
+    if network.core.mean() < MIN_CORE_SHARE:
+        log.warning(
+            "Only %d of the %d roads in %s can all be reached from one another, and advice keeps to those. "
+            "Check that its lines share a point or a node id wherever they meet.",
+            *(network.core.sum(), len(network), path),
+        )
+    return network, +done
+
+
+@contextmanager
+def opened(path: str | Path, flag: str) -> Iterator[Path]:
+    """A local path for the file. A refusal raised meanwhile gains the flag and the file's name."""
+    try:
+        if str(path).startswith("s3://"):
+            with tempfile.TemporaryDirectory() as folder:
+                yield _download(str(path), Path(folder))
+        else:
+            file = Path(path).expanduser()
+            limits.check_file_size(file.stat().st_size)
+            yield file
+    except InputError as error:
+        raise InputError(f"Cannot use {flag} {path}. {error}") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {flag} {path}: {error.strerror or error}. Check the path.") from error
+
+
+def _download(url: str, folder: Path) -> Path:
+    from obstore.exceptions import BaseError
+    from obstore.store import S3Store
+
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    stem, suffix = key.removesuffix(Path(key).suffix), Path(key).suffix
+    aws = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
+    # obstore ignores this switch, and would ask the machine's metadata service.
+    if aws.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true" and not any(
+        name.startswith(_CREDENTIALS) for name in aws
+    ):
+        raise InputError("There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
+    plain_http = any(name.startswith("AWS_ENDPOINT") and aws[name].startswith("http://") for name in aws)
+    try:
+        store = S3Store(bucket, client_options={"allow_http": plain_http})
+        keys = [key]
+        if suffix == ".shp":
+            beside = store.list_with_delimiter(key.rpartition("/")[0])["objects"]
+            keys += {stem + part for part in _SHAPEFILE_PARTS} & {found["path"] for found in beside}
+        for one in keys:
+            response = store.get(one)
+            limits.check_file_size(response.meta["size"])
+            with (folder / Path(one).name).open("wb") as file:
+                file.writelines(response.stream())
+    except BaseError as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{reason}. Check the URL and the AWS_ variables.") from error
+    return folder / Path(key).name

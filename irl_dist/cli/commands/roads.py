@@ -1,0 +1,25 @@
+from typing import Annotated
+
+import typer
+
+from irl_dist.cli.options import AsJson
+from irl_dist.cli.output import print_json, print_table
+
+
+def command(
+    roads: Annotated[str, typer.Option(help="The road file: OpenStreetMap, GraphML or any map of lines.")],
+    out: Annotated[str, typer.Option(help="The GeoParquet file to write.")],
+    area: Annotated[str | None, typer.Option(help="Keep the roads that touch west,south,east,north.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the network that a taxi may drive, and say what was done to the file."""
+    from irl_dist.roads.prepare import prepare_roads
+
+    summary = prepare_roads(roads, out, area)
+    if as_json:
+        print_json(summary)
+        return
+    done = summary.pop("done")
+    for title, facts in ((f"Reading {roads}", done), (f"Written to {out}", summary)):
+        rows = [(name.replace("_", " "), value) for name, value in facts.items() if value != ""]
+        print_table(title, ("What", "Amount"), rows)
