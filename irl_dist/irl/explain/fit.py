@@ -1,0 +1,161 @@
+"""Which mix of named rewards explains the decisions.
+
+The constraints are linear only under a fixed policy. So a fit starts from equal weights and alternates: solve the
+MDP, take that policy's successor features, and solve the programme on them. It keeps the round that truly agrees
+best with the decisions.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irl_dist.arrays import Bools, Floats
+from irl_dist.errors import InputError
+from irl_dist.irl.explain import programmes
+from irl_dist.irl.explain.programmes import STRICT_MARGIN, Limits
+from irl_dist.irl.explain.study import Study
+from irl_dist.irl.explain.verdicts import Verdicts
+
+METHODS = {
+    "milp": programmes.fewest_violations,
+    "thesis": programmes.fewest_violations_or_ties,
+    "ng-russell": programmes.largest_total_lead,
+}
+BINARIES = ("state", "action")
+SAME_WEIGHTS = 0.002  # Weights this close count as a repeat.
+PATIENCE = 2  # Rounds without a gain. With noisy decisions the weights wander, and need not repeat.
+DEFAULT_LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class Explanation:
+    weights: dict[str, float]  # Of the scaled rewards; they sum to 1.
+    scales: dict[str, float]  # What each reward was divided by.
+    decisions: Verdicts  # By the MDP solved for these weights.
+    alone: dict[str, Verdicts]  # The same for each reward by itself.
+    indistinct: list[tuple[str, ...]]  # Rewards that can stand in for each other; a lone one changes nothing.
+    violations: (
+        int  # The programme's objective: binaries that are 1, each counted as often as it was observed.
+    )
+    lower_bound: int  # On that objective, over all weights, with the successor features held as they are.
+    rounds: int
+
+    @property
+    def raw_weights(self) -> dict[str, float]:
+        """The same mix as weights of the rewards in their own units, summing to 1."""
+        raw = {name: weight / self.scales[name] for name, weight in self.weights.items()}
+        return {name: weight / sum(raw.values()) for name, weight in raw.items()}
+
+    @property
+    def gap(self) -> float:
+        """The share of the violations that other weights might still avoid; 0 if there are provably none."""
+        return 1 - self.lower_bound / self.violations if self.violations > self.lower_bound else 0.0
+
+    @property
+    def violating_states(self) -> list[int]:
+        return self.decisions.violating_states.tolist()
+
+
+def explain_decisions(
+    rewards: Mapping[str, ArrayLike],
+    transitions: Any,
+    states: ArrayLike,
+    decisions: ArrayLike,
+    discount: float,
+    *,
+    method: str = "milp",
+    binaries: str = "state",
+    limits: Limits = DEFAULT_LIMITS,
+) -> Explanation:
+    """Find the weights, from 0 to 1 and summing to 1, under which the most decisions are optimal.
+
+    Each state-action pair is one row, as for `solve_mdp`. Each reward has a value for every row, and more is
+    better: negate a cost. `decisions` lists the rows that were chosen; repeats and conflicts count by their number.
+
+    `method` is "milp", "thesis" (Araújo's equations 3.3 to 3.6 as published) or "ng-russell" (their linear
+    programme). `binaries` is "state" to count decisions that any row beats, or "action" to count those rows.
+    """
+    study = Study(rewards, transitions, states, decisions, discount, centre=method == "thesis")
+    return explain_study(study, method=method, binaries=binaries, limits=limits)
+
+
+def explain_study(
+    study: Study,
+    among: ArrayLike | None = None,
+    *,
+    method: str = "milp",
+    binaries: str = "state",
+    limits: Limits = DEFAULT_LIMITS,
+) -> Explanation:
+    """`explain_decisions` for some or all of a study's decisions."""
+    for kind, given, known in (("method", method, METHODS), ("kind of binaries", binaries, BINARIES)):
+        if given not in known:
+            raise InputError(f"There is no {kind} {given!r}. Choose from {', '.join(known)}.")
+    if min(limits) < 1:
+        raise InputError(f"Nothing can be solved within {limits}. Give limits of at least 1.")
+    fit = _Fit(study, study.free(among), method, binaries == "action", limits)
+    names = list(study.rewards)
+    equal = np.full(len(names), 1 / len(names))
+    if method == "thesis":
+        leads, margin = study.separate_leads, 0.0
+        weights = fit.solve(leads, equal)
+    else:
+        weights = fit.alternate(equal)
+        leads, margin = study.feature_leads(weights), STRICT_MARGIN
+    constraints = study.constraints(leads, fit.among, fit.per_action).normalised(margin)
+    return Explanation(
+        weights=dict(zip(names, weights.tolist(), strict=True)),
+        scales=study.scales,
+        decisions=fit.judge(weights),
+        alone={name: study.judge({name: 1.0}, fit.among) for name in names},
+        indistinct=[tuple(names[number] for number in numbers) for numbers in constraints.alike()],
+        violations=round(constraints.violations(weights)),
+        lower_bound=programmes.lower_bound(constraints, weights, limits),
+        rounds=fit.rounds,
+    )
+
+
+@dataclass
+class _Fit:
+    study: Study
+    among: Bools
+    method: str
+    per_action: bool
+    limits: Limits
+    rounds: int = 0
+
+    def solve(self, leads: Floats, start: Floats) -> Floats:
+        self.rounds += 1
+        constraints = self.study.constraints(leads, self.among, self.per_action)
+        return METHODS[self.method](constraints, start, self.limits)
+
+    def judge(self, weights: Floats) -> Verdicts:
+        return self.study.judge(dict(zip(self.study.rewards, weights, strict=True)), self.among)
+
+    def mismatches(self, weights: Floats) -> float:
+        verdicts = self.judge(weights)
+        misses = verdicts.better + verdicts.equal / 2 if self.per_action else 1 - verdicts.credit
+        return round(float(misses.sum()), 6)
+
+    def alternate(self, start: Floats) -> Floats:
+        tried = self._descend(start)
+        # The MILP can settle beside a reward that does better alone. The baseline gets no such help.
+        alone = min(np.eye(len(start)), key=self.mismatches)
+        if self.method == "milp" and self.mismatches(alone) < min(map(self.mismatches, tried)):
+            tried += [alone, *self._descend(alone)]
+        return min(tried, key=self.mismatches)
+
+    def _descend(self, start: Floats) -> list[Floats]:
+        path, leads = [start], self.study.feature_leads(start)
+        for _ in range(self.limits.rounds):
+            weights = self.solve(leads, path[-1])
+            repeated = np.abs(np.array(path) - weights).max(axis=1).min() < SAME_WEIGHTS
+            path.append(weights)
+            leads = self.study.feature_leads(weights)
+            mismatches = [self.mismatches(step) for step in path[1:]]
+            if repeated or min(mismatches) == 0 or np.argmin(mismatches) < len(mismatches) - PATIENCE:
+                break
+        return path[1:]

@@ -1,0 +1,167 @@
+"""An MDP with named rewards and observed decisions: the only part of an explanation that touches the whole MDP.
+
+For a policy π, a row's successor features are F(s, a) = φ(s, a) + γ Σ P(s′|s, a) Ψ(s′), where Ψ holds each reward's
+value under π. If π is optimal for the weights w, then F·w is the row's optimal value, and F is its gradient.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.errors import InputError
+from irl_dist.irl.explain.constraints import Constraints
+from irl_dist.irl.explain.verdicts import Verdicts
+from irl_dist.mdp import evaluate_policy, solve_mdp
+from irl_dist.mdp.checks import as_floats, as_indices
+from irl_dist.mdp.model import check_dynamics
+
+TIE = 1e-9  # Share of the largest value within which two rows tie: far above rounding, far below any preference.
+
+
+class Study:
+    """Checks its input once, and remembers every MDP that it solves, so that several fits share the work.
+
+    Rows are as for `solve_mdp`; `decisions` lists the rows that were chosen, with repeats. Each reward is divided
+    by its root mean square. `centre` takes its z-score instead. `among`, wherever it appears, is a boolean for
+    each decision that selects some of them.
+    """
+
+    def __init__(
+        self,
+        rewards: Mapping[str, ArrayLike],
+        transitions: Any,
+        states: ArrayLike,
+        decisions: ArrayLike,
+        discount: float,
+        *,
+        centre: bool = False,
+    ) -> None:
+        self._transitions, self._states = check_dynamics(transitions, states, discount)
+        self._discount, self._centre = discount, centre
+        self.rewards = _checked_rewards(rewards, len(self._states))
+        if not np.size(decisions):
+            raise InputError("There are no decisions to explain. List the rows that were chosen.")
+        self.decisions = as_indices(decisions, "decisions", 0, len(self._states))
+        if centre:
+            self.rewards = {name: r - r.mean() if np.ptp(r) else 0 * r for name, r in self.rewards.items()}
+        self.scales = {name: float(np.sqrt(r @ r / len(r))) or 1.0 for name, r in self.rewards.items()}
+        self._pair_rows()
+        self._leads: dict[bytes, Floats] = {}
+        self._feature_leads: dict[bytes, Floats] = {}
+
+    def _pair_rows(self) -> None:
+        """Pair each distinct decision with every row of its state, itself included."""
+        chosen, self._distinct = np.unique(self.decisions, return_inverse=True)
+        self._rows = np.flatnonzero(np.isin(self._states, self._states[chosen], kind="table"))
+        places = self._states[self._rows], np.arange(len(self._rows))
+        options = csr_array((np.ones(len(self._rows), bool), places))[self._states[chosen]]
+        self._pair_start, self._rival = options.indptr, options.indices
+        self._pair_decision = np.repeat(np.arange(len(chosen)), np.diff(options.indptr))
+        self._chosen = np.searchsorted(self._rows, chosen)[self._pair_decision]
+        self._onward = self._transitions[self._rows]
+
+    def with_rewards(self, rewards: Mapping[str, ArrayLike]) -> "Study":
+        return Study(
+            rewards, self._transitions, self._states, self.decisions, self._discount, centre=self._centre
+        )
+
+    def free(self, among: ArrayLike | None = None) -> Bools:
+        """Which of the selected decisions had an alternative."""
+        selected = np.ones(len(self.decisions), bool) if among is None else np.asarray(among)
+        if selected.dtype != bool or selected.shape != self.decisions.shape:
+            raise InputError(
+                f"The selection holds {selected.dtype} of shape {selected.shape}. "
+                f"Give a boolean for each of the {len(self.decisions)} decisions."
+            )
+        free = selected & (np.diff(self._pair_start) > 1)[self._distinct]
+        if not free.any():
+            raise InputError(
+                f"None of the {selected.sum()} decisions was made in a state with more than one row. "
+                "Give decisions between alternatives."
+            )
+        return free
+
+    def judge(self, weights: Mapping[str, float], among: ArrayLike | None = None) -> Verdicts:
+        """Solve the MDP for these weights of the scaled rewards, and compare it with the decisions."""
+        if unknown := set(weights) - set(self.rewards):
+            raise InputError(f"There is no reward {min(unknown)!r}. Choose from {', '.join(self.rewards)}.")
+        positions = np.flatnonzero(self.free(among))
+        vector = as_floats([weights.get(name, 0.0) for name in self.rewards], "weights")
+        if vector.tobytes() not in self._leads:
+            self._solve(vector)
+        leads, distinct = self._leads[vector.tobytes()], self._distinct[positions]
+        starts = self._pair_start[:-1]
+        return Verdicts(
+            positions,
+            self._states[self.decisions[positions]],
+            rivals=np.diff(self._pair_start)[distinct] - 1,
+            better=np.add.reduceat(leads < 0, starts)[distinct],
+            equal=np.add.reduceat(leads == 0, starts)[distinct] - 1,
+            shortfall=np.abs(np.minimum.reduceat(leads, starts))[distinct],
+        )
+
+    def feature_leads(self, weights: Floats) -> Floats:
+        """For each pair, the chosen row's successor features less its rival's, under the weights' optimal policy."""
+        if weights.tobytes() not in self._feature_leads:
+            policy = self._solve(weights)[1]
+            acting = np.flatnonzero(policy >= 0)
+            rows = policy[acting]
+            policy[acting] = np.arange(len(rows))
+            # Only the policy's rows are handed over, so the rewards are never copied whole.
+            values = evaluate_policy(
+                self._scaled(rows), self._transitions[rows], acting, policy, self._discount
+            )
+            onward = np.column_stack([self._onward @ column for column in values.T])
+            features = self._scaled(self._rows) + self._discount * onward
+            self._feature_leads[weights.tobytes()] = self._compare(features)
+        return self._feature_leads[weights.tobytes()]
+
+    @cached_property
+    def separate_leads(self) -> Floats:
+        """The thesis's leads: each reward's own optimal value of the next state, with no immediate reward."""
+        onward = [self._onward @ self._solve(alone)[0] for alone in np.eye(len(self.rewards))]
+        return self._compare(np.column_stack(onward))
+
+    def constraints(self, leads: Floats, repeats: Ints | Bools, per_action: bool) -> Constraints:
+        """The constraints of the decisions, each taken `repeats` times; a group for each, or for each rival."""
+        counts = np.bincount(self._distinct, repeats)
+        if per_action:
+            pairs = Constraints(leads, np.arange(len(leads)), counts[self._pair_decision])
+        else:
+            pairs = Constraints(leads, self._pair_decision, counts)
+        return pairs.only((self._chosen != self._rival) & (counts[self._pair_decision] > 0))
+
+    def _solve(self, weights: Floats) -> tuple[Floats, Ints]:
+        mixed = np.zeros(len(self._states))
+        for weight, (name, reward) in zip(weights, self.rewards.items(), strict=True):
+            if weight:
+                mixed += reward * (weight / self.scales[name])
+        solution = solve_mdp(mixed, self._transitions, self._states, self._discount)
+        worth = mixed[self._rows] + self._discount * (self._onward @ solution.values)
+        self._leads[weights.tobytes()] = self._compare(worth, 2 * solution.error_bound)
+        return solution.values, solution.policy
+
+    def _scaled(self, rows: Ints) -> Floats:
+        return np.array([reward[rows] / self.scales[name] for name, reward in self.rewards.items()]).T
+
+    def _compare(self, worth: Floats, error: float = 0.0) -> Floats:
+        leads = worth[self._chosen] - worth[self._rival]
+        return np.where(np.abs(leads) > TIE * np.abs(worth).max(axis=0) + error, leads, 0)
+
+
+def _checked_rewards(rewards: Mapping[str, ArrayLike], rows: int) -> dict[str, Floats]:
+    if not isinstance(rewards, Mapping) or not rewards:
+        raise InputError("There are no named rewards. Give a dictionary of one array for each name.")
+    checked = {name: as_floats(reward, f"values of the reward {name!r}") for name, reward in rewards.items()}
+    for name, reward in checked.items():
+        if reward.shape != (rows,):
+            raise InputError(
+                f"The reward {name!r} has shape {reward.shape}, but the transitions have {rows} rows. "
+                "Give one value for each state-action pair."
+            )
+    return checked
