@@ -35,11 +35,7 @@ def chain_of(mdp: Mdp, policy: Ints) -> Mdp:
 
 def policy_values(mdp: Mdp, policy: Ints) -> Floats:
     """With a discount of 1, states from which the policy cannot reach a terminal one get infinity."""
-    if not mdp.deterministic:
-        return chain_values(chain_of(mdp, policy))
-    values = np.full(mdp.state_count, np.nan)
-    kernels.walk(mdp, values, policy, np.empty_like(policy))
-    return values
+    return kernels.walk(mdp, policy) if mdp.deterministic else chain_values(chain_of(mdp, policy))
 
 
 def chain_values(chain: Mdp) -> Floats:

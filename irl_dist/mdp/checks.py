@@ -13,7 +13,7 @@ MAX_INDEX = 2**31 - 1
 
 def as_floats(given: Any, name: str) -> Floats:
     """Finite float64 numbers, copied only if they have another type."""
-    numbers = _as_numbers(given, name)
+    numbers = as_numbers(given, name)
     if not np.isfinite(numbers).all():
         place = np.argwhere(~np.isfinite(np.atleast_1d(numbers)))[0]
         raise _not_finite(name, np.atleast_1d(numbers)[tuple(place)], place[0])
@@ -22,13 +22,13 @@ def as_floats(given: Any, name: str) -> Floats:
 
 def as_csr(given: Any, name: str) -> csr_array:
     """A dense or sparse matrix as float64 CSR, which may share the caller's arrays."""
-    source = given if issparse(given) else _as_numbers(given, name)
+    source = given if issparse(given) else as_numbers(given, name)
     if source.ndim != 2 or 0 in source.shape:
         raise InputError(f"The {name} have shape {source.shape}. Give a matrix with rows and columns.")
     matrix = csr_array(source)
     if max(matrix.nnz, *matrix.shape) > MAX_INDEX:
         raise InputError(f"The {name} have over {MAX_INDEX:,} rows, columns or entries. Split the problem.")
-    matrix.data = _as_numbers(matrix.data, name)
+    matrix.data = as_numbers(matrix.data, name)
     return matrix
 
 
@@ -71,7 +71,7 @@ def unsigned(indices: Any) -> Any:
     return frozen(indices, np.int32).view(np.uint32)
 
 
-def _as_numbers(given: Any, name: str) -> Floats:
+def as_numbers(given: Any, name: str) -> Floats:
     try:
         return np.asarray(given).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.mdp.chains import (
     bellman_matrix,
@@ -114,7 +114,7 @@ def _follow(transitions: Any, states: ArrayLike, policy: ArrayLike, discount: fl
     return lay_out(np.zeros(len(acting)), chosen, acting, discount), choices
 
 
-def _chosen_rows(policy: Ints, owners: Ints, has_rows: Any) -> Ints:
+def _chosen_rows(policy: Ints, owners: Ints, has_rows: Bools) -> Ints:
     if len(policy) != len(has_rows):
         raise InputError(f"The policy has {len(policy)} rows. Give one for each of {len(has_rows)} states.")
     wrong = np.where(policy < 0, has_rows, owners[policy] != np.arange(len(policy)))
@@ -126,7 +126,7 @@ def _chosen_rows(policy: Ints, owners: Ints, has_rows: Any) -> Ints:
     return policy[has_rows].astype(np.int32)
 
 
-def _mixed_choices(policy: Floats, owners: Ints, has_rows: Any) -> csr_array:
+def _mixed_choices(policy: Floats, owners: Ints, has_rows: Bools) -> csr_array:
     if policy.shape != owners.shape or (policy < 0).any():
         raise InputError(
             f"The policy holds floats of shape {policy.shape}. Give {len(owners)} probabilities, one for each "

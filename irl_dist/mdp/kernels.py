@@ -9,6 +9,8 @@ from irl_dist.mdp.model import Mdp
 
 @njit(cache=True, nogil=True, inline="always")
 def _worth(mdp: Mdp, row: int, values: Floats) -> float:
+    if len(mdp.next_state) == len(mdp.rewards):  # Deterministic.
+        return mdp.rewards[row] + mdp.discount * values[mdp.next_state[row]]
     onward = 0.0
     for entry in range(mdp.row_start[row], mdp.row_start[row + 1]):
         onward += mdp.probability[entry] * values[mdp.next_state[entry]]
@@ -16,7 +18,7 @@ def _worth(mdp: Mdp, row: int, values: Floats) -> float:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _stops(mdp: Mdp, row: int, state: int) -> bool:
+def stops(mdp: Mdp, row: int, state: int) -> bool:
     """Whether this row stays in its state for ever, and earns nothing."""
     first = mdp.row_start[row]
     return mdp.next_state[first] == state and mdp.row_start[row + 1] == first + 1 and mdp.rewards[row] == 0
@@ -44,7 +46,7 @@ def backward_pass(mdp: Mdp, values: Floats, policy: Ints, pending: Ints, descend
                 worth = _worth(mdp, row, values)
                 if np.isnan(worth):
                     worth = 0.0
-                    ready &= _stops(mdp, row, state)
+                    ready &= stops(mdp, row, state)
                 chosen = row if worth > best else chosen
                 best = max(best, worth)
             if ready:
@@ -74,41 +76,38 @@ def improve(mdp: Mdp, values: Floats, backed_up: Floats, policy: Ints, tie: floa
             best = max(best, worth)
         if best > present + tie:
             policy[state] = chosen
-        backed_up[state] = best if first < end else 0.0
+        backed_up[state] = best if first < end else mdp.discount * values[state]
 
 
 @njit(cache=True, nogil=True)
-def follow(mdp: Mdp, values: Floats, backed_up: Floats, policy: Ints) -> None:
-    """One backup under a fixed policy."""
-    for state in range(len(values)):
-        backed_up[state] = _worth(mdp, policy[state], values) if policy[state] >= 0 else 0.0
-
-
-@njit(cache=True, nogil=True)
-def walk(mdp: Mdp, values: Floats, policy: Ints, path: Ints) -> None:
+def walk(mdp: Mdp, policy: Ints) -> Floats:
     """A deterministic policy's exact values, in one walk over its trees and cycles.
 
-    `values` start as NaN. With a discount of 1, states that never reach a terminal one get infinity.
+    With a discount of 1, states that never reach a terminal one get infinity.
     """
-    for start in range(len(values)):
-        state, steps = start, 0
-        while np.isnan(values[state]):
-            if policy[state] < 0 or _stops(mdp, policy[state], state):
-                values[state] = 0.0
-                break
-            values[state] = np.inf  # On the present path.
-            path[steps] = state
-            steps += 1
-            state = mdp.next_state[policy[state]]
-        onward = values[state]
-        if onward == np.inf and mdp.discount < 1:
+    size, discount = len(policy), mdp.discount
+    values, rewards = np.empty(size), np.empty(size)
+    successor, path = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    for state in range(size):
+        row = max(policy[state], 0)
+        successor[state], rewards[state] = mdp.next_state[row], mdp.rewards[row]
+        terminal = policy[state] < 0 or (successor[state] == state and rewards[state] == 0)
+        values[state] = 0.0 if terminal else np.nan
+    for start in range(size):
+        reached, steps = np.uint32(start), 0
+        while np.isnan(values[reached]):
+            values[reached], path[steps] = np.inf, reached  # Infinity marks the present path.
+            reached, steps = successor[reached], steps + 1
+        onward = values[reached]
+        if onward == np.inf and discount < 1:
             lap, weight = 0.0, 0.0
             for step in range(steps - 1, -1, -1):
-                lap = mdp.rewards[policy[path[step]]] + mdp.discount * lap
-                weight = 1 + mdp.discount * weight  # 1 - discount^length would lose digits.
-                if path[step] == state:
+                lap = rewards[path[step]] + discount * lap
+                weight = 1 + discount * weight  # 1 - discount^length would lose digits.
+                if path[step] == reached:
                     break
-            onward = lap / (weight * (1 - mdp.discount))
+            onward = lap / (weight * (1 - discount))
         for step in range(steps - 1, -1, -1):
-            onward = mdp.rewards[policy[path[step]]] + mdp.discount * onward
+            onward = rewards[path[step]] + discount * onward
             values[path[step]] = onward
+    return values

@@ -13,10 +13,10 @@ from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
-from irl_dist.mdp.checks import as_csr, as_floats, as_indices, as_matrix, frozen, unsigned
+from irl_dist.mdp.checks import as_csr, as_floats, as_indices, as_matrix, as_numbers, frozen, unsigned
 
 SUM_TOLERANCE = 1e-5  # Probabilities that were stored as float32 miss 1 by less; they are rescaled.
-SUM_ROUNDING = 2e-15  # What adding up float64 probabilities loses.
+SUM_ROUNDING = 4e-15  # What adding up float64 probabilities loses.
 
 
 class Mdp(NamedTuple):
@@ -50,53 +50,61 @@ def build_mdp(
     rewards: ArrayLike, transitions: Any, states: ArrayLike, discount: float
 ) -> tuple[Mdp, Ints | None]:
     """The MDP with its rows in order of state and, if that moved them, the caller's number for each row."""
-    matrix, owners = check_dynamics(transitions, states, discount)
-    amounts = as_floats(rewards, "rewards")
-    if amounts.shape != owners.shape:
-        raise InputError(
-            f"The transitions have {len(owners)} rows, but the rewards have shape {amounts.shape}. "
-            "Give one reward for each state-action pair."
-        )
-    if (owners[:-1] <= owners[1:]).all():
-        return lay_out(amounts, matrix, owners, discount), None
-    order = np.argsort(owners, kind="stable")
-    return lay_out(amounts[order], matrix[order], owners[order], discount), order
+    if not 0 <= discount <= 1:
+        raise InputError(f"The discount is {discount}. Give a number from 0 to 1.")
+    matrix, amounts = as_csr(transitions, "transitions"), as_numbers(rewards, "rewards")
+    owners = np.asarray(states)
+    for name, vector in ("state", owners), ("reward", amounts):
+        if vector.shape != matrix.shape[:1]:
+            raise InputError(
+                f"The transitions have {matrix.shape[0]} rows, but the {name}s have shape {vector.shape}. "
+                f"Give one {name} for each state-action pair."
+            )
+    if owners.dtype.kind in "iu":
+        mdp, clean = _scanned(amounts, matrix, owners, discount)
+        if clean:
+            return mdp, None
+    order = np.argsort(as_indices(owners, "states", 0, matrix.shape[1]), kind="stable")
+    matrix = _cleaned(as_matrix(matrix, "transitions"))
+    return lay_out(as_floats(amounts, "rewards")[order], matrix[order], owners[order], discount), order
+
+
+def check_dynamics(transitions: Any, states: ArrayLike, discount: float) -> tuple[csr_array, Ints]:
+    """Transitions whose rows are probabilities, and each row's state, in the caller's order."""
+    mdp, order = build_mdp(np.zeros(np.shape(states)[:1]), transitions, states, discount)
+    return mdp.transitions() if order is None else mdp.transitions()[np.argsort(order)], np.asarray(states)
 
 
 def lay_out(rewards: Floats, transitions: csr_array, states: Ints, discount: float) -> Mdp:
     """An MDP from checked rows that are in order of state."""
-    state_start = np.zeros(transitions.shape[1] + 1, np.int32)
-    np.cumsum(np.bincount(states, minlength=transitions.shape[1]), out=state_start[1:])
+    return _scanned(rewards, transitions, states, discount)[0]
+
+
+def _scanned(rewards: Floats, transitions: csr_array, states: Ints, discount: float) -> tuple[Mdp, bool]:
+    state_start = np.empty(transitions.shape[1] + 1, np.int32)
     indices = map(unsigned, (state_start, transitions.indptr, transitions.indices))
     numbers = frozen(transitions.data, np.float64), frozen(rewards, np.float64)
-    return Mdp._make((*indices, *numbers, float(discount)))
-
-
-def check_dynamics(transitions: Any, states: ArrayLike, discount: float) -> tuple[csr_array, Ints]:
-    """Transitions whose rows are probabilities with no stored zeros, and each row's state."""
-    if not 0 <= discount <= 1:
-        raise InputError(f"The discount is {discount}. Give a number from 0 to 1.")
-    matrix = as_csr(transitions, "transitions")
-    rows, state_count = matrix.shape
-    owners = as_indices(states, "states", 0, state_count)
-    if len(owners) != rows:
-        raise InputError(
-            f"The transitions have {rows} rows, but there are {len(owners)} states given. "
-            "Give the state of each row."
-        )
-    arrays = unsigned(matrix.indptr), unsigned(matrix.indices), frozen(matrix.data, np.float64)
-    return matrix if _is_clean(*arrays, state_count) else _cleaned(as_matrix(matrix, "transitions")), owners
+    mdp = Mdp._make((*indices, *numbers, float(discount)))
+    return mdp, _scan(mdp, frozen(states, np.int64), state_start)
 
 
 @njit(cache=True, nogil=True)
-def _is_clean(row_start: Ints, next_state: Ints, probability: Floats, state_count: int) -> bool:
-    clean = True
-    for row in range(len(row_start) - 1):
+def _scan(mdp: Mdp, states: Ints, state_start: Ints) -> bool:
+    """Find each state's first row, and tell in the same pass whether the input is fit to use as it is."""
+    state_count = len(state_start) - 1
+    clean, started = True, 0
+    for row in range(len(states)):
+        if not max(started - 1, 0) <= states[row] < state_count:
+            return False
+        while started <= states[row]:
+            state_start[started] = row
+            started += 1
         total = 0.0
-        for entry in range(row_start[row], row_start[row + 1]):
-            total += probability[entry]
-            clean &= (probability[entry] > 0) & (next_state[entry] < state_count)
-        clean &= abs(total - 1) <= SUM_ROUNDING
+        for entry in range(mdp.row_start[row], mdp.row_start[row + 1]):
+            total += mdp.probability[entry]
+            clean &= (mdp.probability[entry] > 0) & (mdp.next_state[entry] < state_count)
+        clean &= (abs(total - 1) <= SUM_ROUNDING) & np.isfinite(mdp.rewards[row])
+    state_start[started:] = len(states)
     return clean
 
 

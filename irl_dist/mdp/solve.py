@@ -5,7 +5,6 @@ where h = discount / (1 - discount) (MacQueen's bounds). The iterative methods r
 half the width is within the tolerance. With a discount of 1, h is the policy's longest expected episode.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,23 +16,19 @@ from irl_dist.errors import InputError, SolverError
 from irl_dist.mdp import kernels
 from irl_dist.mdp.chains import policy_values, require_ending, solve_acyclic, stopping_rows, way_out
 from irl_dist.mdp.model import Mdp, build_mdp
+from irl_dist.mdp.sweeps import Sweeper
 
 METHODS = ("auto", "backward", "policy", "value")
 ROUNDING = 4 * float(np.finfo(np.float64).eps)  # A backup's error, as a share of the largest value.
 EPISODIC_TIE = 1e-12  # Share of the largest value. Rounding must not tempt a policy into a cycle worth 0.
-SWEEP_GAIN = 0.03  # Sweeps under one policy end when they have cut its residual to this share.
-MAX_SWEEPS = 20
-SLOW_ROUNDS = 30  # After this many rounds of sweeps that fell short, exact evaluation is cheaper.
-
-# Takes a policy, the values last backed up and their residual. Returns values, and whether they are exact.
-Evaluation = Callable[[Ints, Floats, float], tuple[Floats, bool]]
+ENDING_CHECKS = 1000  # Iterations between checks that an undiscounted policy still ends.
 
 
 @dataclass(frozen=True)
 class Solution:
     values: Floats
     policy: Ints  # For each state, the number of the row to take; -1 if it has none.
-    error_bound: float  # No value is further than this from the optimal one.
+    error_bound: float  # No value is further than this from the optimal one. 0 for a backward pass: it only rounds.
     iterations: int
     method: str
 
@@ -78,39 +73,50 @@ def solve_mdp(
 
 def _iterate(mdp: Mdp, method: str, tolerance: float, max_iterations: int) -> Solution:
     episodic = mdp.discount == 1
-    evaluate = _evaluation(mdp, method)
-    values, policy = np.zeros(mdp.state_count), np.full(mdp.state_count, -1, np.int32)
-    if episodic:
-        policy, endless = way_out(mdp)
-        require_ending(endless, "no policy reaches a terminal state from it")
-        values = policy_values(mdp, policy)
+    values, policy = _start(mdp)
+    sweeper = None if mdp.deterministic else Sweeper(mdp)
     horizon = 1 if episodic else mdp.discount / (1 - mdp.discount)
     bound, exact, stalled = np.inf, False, False
     for iteration in range(1, max_iterations + 1):
         largest = max(values.max(), -values.min())
-        backed_up = np.empty_like(values)
-        kernels.improve(mdp, values, backed_up, policy, largest * (EPISODIC_TIE if episodic else ROUNDING))
-        change = backed_up - values
+        rounding, tie = largest * ROUNDING, largest * (EPISODIC_TIE if episodic else ROUNDING)
+        previous, values = values, np.empty_like(values)
+        kernels.improve(mdp, previous, values, policy, tie)
+        change = values - previous
         low, high = change.min(), change.max()
         residual = max(high, -low) if episodic else (high - low) / 2
-        settled = stalled or not residual > ROUNDING * largest
-        # Counting the steps also shows whether the policy still ends, so do it now and then.
-        if episodic and (settled or residual * horizon <= tolerance or iteration % 1000 == 0):
+        settled = stalled or not residual > tie
+        if episodic and (settled or residual * horizon <= tolerance or iteration % ENDING_CHECKS == 0):
             horizon = max(1, _ending_values(mdp.with_rewards(1.0 * ~stopping_rows(mdp)), policy).max())
-        bound = horizon * (residual + ROUNDING * largest)
+        bound = float(horizon * (residual + rounding))
         if settled or bound <= tolerance:
             shift = 0 if episodic else horizon * (low + high) / 2
-            return Solution(
-                np.where(policy < 0, 0, backed_up + shift), policy, float(bound), iteration, method
-            )
-        previous, was_exact = values, exact
-        values, exact = evaluate(policy, backed_up, residual)
-        # Exact values rise with every true improvement.
-        stalled = was_exact and exact and not (values - previous).sum() > 0
+            values = np.where(policy < 0, 0, values + shift)
+            return Solution(values, policy, bound + ROUNDING * float(abs(shift)), iteration, method)
+        if method == "value":
+            continue
+        goal = max(tolerance / horizon, rounding)
+        if sweeper and sweeper.sweep(policy, values, change.mean(), high - low, goal):
+            exact = False
+            continue
+        # A second improvement, in place, carries news further and about halves the exact evaluations.
+        kernels.improve(mdp, values, values, policy, tie)
+        values = _ending_values(mdp, policy)
+        stalled = exact and not (values - previous).sum() > 0  # Every true improvement raises exact values.
+        exact = True
     raise SolverError(
         f"{method.capitalize()} iteration reached max_iterations={max_iterations} with an error bound of "
         f"{bound:.3g}, above the tolerance of {tolerance:.3g}. Raise either, or leave `method` out."
     )
+
+
+def _start(mdp: Mdp) -> tuple[Floats, Ints]:
+    """With a discount of 1, a policy that ends: improving it keeps it so, unless a cycle gains reward."""
+    if mdp.discount < 1:
+        return np.zeros(mdp.state_count), np.full(mdp.state_count, -1, np.int32)
+    policy, endless = way_out(mdp)
+    require_ending(endless, "no policy reaches a terminal state from it")
+    return policy_values(mdp, policy), policy
 
 
 def _ending_values(mdp: Mdp, policy: Ints) -> Floats:
@@ -118,25 +124,3 @@ def _ending_values(mdp: Mdp, policy: Ints) -> Floats:
     if mdp.discount == 1:
         require_ending(np.isinf(values), "it can reach a cycle that gains reward for ever")
     return values
-
-
-def _evaluation(mdp: Mdp, method: str) -> Evaluation:
-    """What a method does between improvements. Policy iteration only sweeps for as long as that pays."""
-    slow_rounds = SLOW_ROUNDS if mdp.deterministic or mdp.discount == 1 else 0
-
-    def evaluate(policy: Ints, values: Floats, residual: float) -> tuple[Floats, bool]:
-        nonlocal slow_rounds
-        if method == "value":
-            return values, False
-        if slow_rounds >= SLOW_ROUNDS:
-            return _ending_values(mdp, policy), True
-        spare = np.empty_like(values)
-        for _ in range(MAX_SWEEPS):
-            kernels.follow(mdp, values, spare, policy)
-            values, spare = spare, values
-            if np.ptp(values - spare) <= 2 * SWEEP_GAIN * residual:
-                return values, False
-        slow_rounds += 1
-        return values, False
-
-    return evaluate

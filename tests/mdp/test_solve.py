@@ -133,7 +133,7 @@ def test_the_iteration_cap_is_an_error():
             "outside their 2 columns",
         ),
         ({"states": [0, 2]}, "states hold 2"),
-        ({"states": [0]}, "state of each row"),
+        ({"states": [0]}, "one state for each"),
         ({"discount": 1.1}, "discount is 1.1"),
         ({"discount": np.nan}, "discount is nan"),
         ({"discount": 1}, "no policy reaches a terminal state"),
