@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from irl_dist.settings.fields import split_settings
-from irl_dist.settings.logs import OPTIONAL_ROLES, LogSettings
+from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.clean import NEIGHBOUR_S, check_flag
 from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes
@@ -44,21 +44,23 @@ def inspect_logs(traces: str | os.PathLike[str], **settings: Any) -> dict[str, A
                 [end(one) for one in (fixes.lon, fixes.lat, fixes.time_s)] for end in (np.min, np.max)
             ]
     check_flag(tally)
-    (west, south, first_s), (east, north, last_s) = (
-        end(corners, axis=0).tolist() if corners else [None] * 3 for end in (np.min, np.max)
-    )
-    return tally.as_dict() | {
+    found = tally.as_dict() | {
         "vehicles_kept": totals["vehicles"],
         "timezone": zone.key,
-        "first": dt.datetime.fromtimestamp(first_s, zone).isoformat() if corners else None,
-        "last": dt.datetime.fromtimestamp(last_s, zone).isoformat() if corners else None,
         "days": len(days),
         "fixes_by_day": dict(sorted(days.items())),
-        "area": {"west": west, "south": south, "east": east, "north": north} if corners else None,
-        "occupied_share": totals["occupied"] / tally.rows_kept if plan.has_flag and corners else None,
         "pickups": totals["pickups"],
-        "median_step_s": int(np.searchsorted(steps.cumsum(), steps.sum() / 2)) if corners else None,
-        "optional_columns": [role for role in OPTIONAL_ROLES if role in plan.chunks[0].reading.optional],
+        "optional_columns": list(plan.chunks[0].reading.optional),
+    }
+    if not corners:
+        return found | dict.fromkeys(("first", "last", "area", "occupied_share", "median_step_s"))
+    (west, south, first_s), (east, north, last_s) = np.sort(corners, axis=0)[[0, -1]].tolist()
+    return found | {
+        "first": dt.datetime.fromtimestamp(first_s, zone).isoformat(),
+        "last": dt.datetime.fromtimestamp(last_s, zone).isoformat(),
+        "area": {"west": west, "south": south, "east": east, "north": north},
+        "occupied_share": totals["occupied"] / tally.rows_kept if plan.has_flag else None,
+        "median_step_s": int(np.searchsorted(steps.cumsum(), steps.sum() / 2)),
     }
 
 

@@ -34,7 +34,7 @@ MAX_LINE = 1 << 20  # characters
 BATCH_ROWS = 250_000  # Small files are converted together, to spread the fixed cost of each Arrow call.
 ROW_BYTES = 40  # a typical row, to turn a budget of bytes into rows of Parquet
 MALFORMED = "cut-off or malformed line"
-_NOT_LOGS = re.compile(r"(^|/)(\.|__MACOSX/|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+_NOT_LOGS = re.compile(r"(^|/)(\.|__MACOSX/|_(common_)?metadata$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
 _ODD_QUOTES = re.compile(r'^[^"\n]*"(?:[^"\n]*"[^"\n]*")*[^"\n]*$', re.MULTILINE)
 
 

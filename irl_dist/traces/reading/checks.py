@@ -48,7 +48,8 @@ def check_readable(cells: Cells, tally: Tally, reading: Reading) -> None:
         if garbled.sum() > max(1, len(table) // 100):
             raise InputError(
                 f"{holds(garbled, table['vehicle'])} as a vehicle, "
-                f"which is not {reading.settings.encoding} text. Name its encoding, as in --encoding gb18030 or --encoding cp1252."
+                f"which is not {reading.settings.encoding} text. "
+                "Name its encoding, as in --encoding gb18030 or --encoding cp1252."
             )
     if _most(bad := tally.dropped[rules.BAD_TIME], tally) or _many(bad, tally.rows_read):
         unread = np.isnan(rules.times_of(cells, reading).ms)

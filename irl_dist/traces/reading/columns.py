@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
 
-PADDING = " \t\"'\u00a0\u3000\ufeff"
+PADDING = " \t\0\"'\u00a0\u3000\ufeff"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -74,7 +75,8 @@ class Labels(NamedTuple):
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Labels":
         """Any column as unpadded text, with "" for a null."""
         encoded = whole(column.dictionary_encode())
-        names = [(name or "").strip(PADDING) for name in encoded.dictionary.cast(pa.string()).to_pylist()]
+        texts = encoded.dictionary.cast(pa.string()).to_pylist()
+        names = [normalize("NFC", name or "").strip(PADDING) for name in texts]
         return cls([*names, ""], filled(encoded.indices.cast(pa.int32()), len(names)))
 
     def map(self, meaning: Callable[[str], object], dtype: type) -> NDArray[Any]:

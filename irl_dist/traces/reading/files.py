@@ -17,6 +17,7 @@ from irl_dist.errors import InputError
 
 S3 = "s3://"
 S3_REQUEST_BYTES = 1 << 20  # The least asked for at once, since a request costs far more than its bytes.
+S3_RETRIES = 5  # rides out a few seconds of trouble, and soon reports a wrong endpoint
 _WILDCARD = re.compile(r"[*?\[]")
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -62,13 +63,19 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[str, int]]:
             yield from _walk(Path(entry.path), seen)
 
 
-@functools.cache
 def bucket_store(bucket: str) -> Any:
     """A bucket, with the credentials, region and endpoint of the AWS_* variables."""
+    return _connect(bucket, tuple(value for name, value in os.environ.items() if name.startswith("AWS_")))
+
+
+@functools.lru_cache(8)
+def _connect(bucket: str, aws_values: tuple[str, ...]) -> Any:
     from obstore.store import S3Store
 
-    plain_http = os.environ.get("AWS_ENDPOINT_URL", os.environ.get("AWS_ENDPOINT", "")).startswith("http:")
-    return S3Store(bucket, client_options={"allow_http": plain_http})
+    plain_http = any(value.startswith("http://") for value in aws_values)
+    return S3Store(
+        bucket, client_options={"allow_http": plain_http}, retry_config={"max_retries": S3_RETRIES}
+    )
 
 
 def _list_s3(source: str) -> list[tuple[str, int]]:

@@ -58,12 +58,14 @@ def find_layout(head: str, file: LogFile, settings: LogSettings) -> Layout:
         raise NoLogError("empty")
     if "\0" in head[:200] and re.search("([0-9]\0){2}[.,]\0([0-9]\0){3}", head):
         raise InputError(f"{file.path} is not {settings.encoding} text. Try --encoding utf-16.")
-    if "\0" in head[:200]:
-        raise NoLogError("not text, gzip or Parquet")
+    if "\0ustar" in head[:300] or head.startswith("PK\x03\x04"):
+        raise NoLogError("an archive or a workbook; unpack it or save it as CSV")
     lines = head.split("\n", 2 * HEAD_LINES)[: 2 * HEAD_LINES]
     layout = _by_columns(lines, settings) if settings.columns else _by_header(lines, file)
     if layout:
         return layout
+    if "\0" in head[:200]:
+        raise NoLogError("not text, gzip or Parquet")
     rows = [line for line in lines if len(_DECIMALS.findall(line)) > 1 and _TIME.search(line)]
     if len(rows) * 2 < sum(map(bool, lines)) or head.lstrip()[0] in "{<":
         first = next((line for line in lines if line.strip()), "")

@@ -87,6 +87,12 @@ def time_column(table: pa.Table) -> pa.ChunkedArray:
     return table[role_in(table, "time", "utc")]
 
 
+def day_column(table: pa.Table) -> Labels:
+    """The date column, without the midnight that a database adds."""
+    names, codes = Labels.of(table["date"])
+    return Labels([re.sub("[ T]0?0:00.*", "", name) for name in names], codes)
+
+
 def lonely(time_ms: Floats, least_rows: float) -> Bools:
     ordered, reach = np.sort(time_ms), LONELY_DAYS * DAY_MS
     return np.searchsorted(ordered, time_ms + reach) - np.searchsorted(ordered, time_ms - reach) < least_rows
@@ -155,8 +161,7 @@ def _day_ms(cells: Cells, reading: Reading) -> Floats | float:
     """The date of rows whose time has none."""
     log_date = reading.settings.log_date
     if "date" in cells.table.column_names:
-        dates = Labels.of(cells.table["date"])
-        return dates.map(lambda date: date_ms(re.sub("[ T]00:00.*", "", date), reading.date_formats), float)
+        return day_column(cells.table).map(lambda date: date_ms(date, reading.date_formats), float)
     if log_date != DATE_FROM_NAME:
         return date_ms(log_date or "", PLAIN_DATES)
     found = [_DATE_IN_NAME.findall(file.path) for file in cells.files]

@@ -15,7 +15,7 @@ from irl_dist.traces.reading.cells import Cells
 from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.reading.flags import BOOKED, PLAIN_STATES, common_values, flag_values, plain_value
 from irl_dist.traces.reading.header import FLAG_ROLES
-from irl_dist.traces.reading.rows import Reading, convert, role_in, time_column
+from irl_dist.traces.reading.rows import Reading, convert, day_column, time_column
 from irl_dist.traces.reading.times import PLAIN_DATES, RIVAL_DATES, clock_parts, date_ms, date_part
 from irl_dist.traces.tally import Tally
 
@@ -24,11 +24,14 @@ EVIDENCE_ROWS = 1_000_000  # cleaned at once: a quarter of an hour of the larges
 
 
 def _dates(cells: Cells) -> set[str]:
-    if "date" in cells.table.column_names:
-        return set(Labels.of(cells.table["date"]).names)
+    """The dates within the times, and those of a date column where the times have none."""
     column = time_column(cells.table)
-    is_text = isinstance(column[0].as_py(), str)
-    return set(Labels.of(clock_parts(column)[0]["date"]).names) if is_text else set()
+    if pa.types.is_timestamp(column.type):
+        return set()
+    dates = set(clock_parts(column)[0]["date"].drop_null().to_pylist())
+    if "" in dates and "date" in cells.table.column_names:
+        dates.update(day_column(cells.table).names)
+    return dates
 
 
 def settle_dates(
@@ -68,7 +71,9 @@ def settle_dates(
 
 
 def _example(cells: Cells, date: str) -> str:
-    values = Labels.of(cells.table[role_in(cells.table, "date", "time", "utc")])
+    values = Labels.of(time_column(cells.table))
+    if not any(value.startswith(date) for value in values.names):
+        values = day_column(cells.table)
     row = int(values.map(lambda value: value.startswith(date), bool).argmax())
     return f"{cells.files[cells.file[row]].path} holds {values.names[values.codes[row]]!r}"
 
