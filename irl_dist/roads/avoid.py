@@ -55,7 +55,9 @@ def _read_list(path: Path) -> tuple[pa.Table, Shapes | None]:
             for separator in ",;\t|":
                 header = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=separator), [])]
                 if _KNOWN_HEADERS.intersection(header):
-                    return _as_table(header, list(csv.reader(lines[start + 1 :], delimiter=separator)))
+                    rows = list(csv.reader(lines[start + 1 :], delimiter=separator))
+                    # In a single column, a comma belongs to the name or shape, even without quotes.
+                    return _as_table(header, rows if header[1:] else [[separator.join(row)] for row in rows])
     except (UnicodeError, csv.Error) as error:
         raise InputError(f"It cannot be read as UTF-8 CSV ({error}). Save it as that.") from error
     raise InputError(f"It has no known header. {_REMEDY}")
@@ -113,8 +115,10 @@ def _covered(network: Network, shapes: Shapes) -> Bools:
     roads = shapely.linestrings(network.x, network.y, indices=ragged.owners(network.point_start))
     tree = shapely.STRtree(roads)
     # Short edges keep their course through the projection.
-    shapes = shapely.transform(shapely.segmentize(shapes, 0.01), network.project, interleaved=False)
-    parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapes)))
+    shapes = shapely.transform(
+        shapely.segmentize(shapely.make_valid(shapes), 0.01), network.project, interleaved=False
+    )
+    parts = shapely.get_parts(shapely.get_parts(shapes))
     points, lines, areas = (parts[shapely.get_dimensions(parts) == dimensions] for dimensions in range(3))
     avoided = np.zeros(len(network), np.bool_)
 

@@ -59,8 +59,8 @@ def _items(text: str | None) -> list[str]:
 
 
 def label_columns(table: pa.Table) -> dict[str, pa.Array]:
-    """The name, class and source ids of each row, as text. Lacking an id, a row has its number."""
-    labels = {"source_ids": to_arrow(np.arange(len(table))).cast(pa.string())}
+    """The name, class and source ids of each row, as text."""
+    labels = {}
     for key in ("name", "highway", "source_ids"):
         if (column := column_of(table, key)) is not None:
             lists, row = distinct_lists(column)

@@ -87,23 +87,23 @@ def _directions(tags: tuple[tuple[str, str], ...]) -> access.Directions:
     return access.legal_directions(dict(tags))
 
 
-def read_osm(path: Path, area: limits.Area | None, done: Counter[str]) -> Network:
-    streets = _Streets(area, done)
+def read_osm(path: Path, file_format: str, area: limits.Area | None, done: Counter[str]) -> Network:
+    streets, file = _Streets(area, done), osmium.io.File(path, file_format)
     try:
         # Nodes are read in a pass of their own, since Overpass writes them after the ways.
         places = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
         places.ignore_errors()
-        nodes = osmium.FileProcessor(path, osmium.osm.NODE).with_filter(places)
+        nodes = osmium.FileProcessor(file, osmium.osm.NODE).with_filter(places)
         nodes.with_filter(osmium.filter.KeyFilter("barrier"))
         barriers = [node.id for node in nodes if access.blocks_taxis(dict(node.tags))]
-        with osmium.io.Reader(path, osmium.osm.WAY | osmium.osm.RELATION) as reader:
+        with osmium.io.Reader(file, osmium.osm.WAY | osmium.osm.RELATION) as reader:
             osmium.apply(reader, osmium.filter.KeyFilter("highway", "type"), places, streets)
     except (RuntimeError, osmium.InvalidLocationError) as error:
         raise InputError(f"It is not whole OpenStreetMap data ({error}). Download it again.") from error
     if not streets.ways:
         raise limits.none_within(area) if area and done["lines_far_from_the_area"] else InputError(NO_STREETS)
 
-    lines, line_way = _as_lines(streets, path)
+    lines, line_way = _as_lines(streets, file)
     is_barrier = np.isin(to_numpy(lines.node_ids), barriers)[lines.node]
     network, line = cut_into_roads(lines, area, is_barrier)
     ends_at_barrier = np.isin(to_numpy(network.attributes["v"]), barriers)
@@ -113,10 +113,10 @@ def read_osm(path: Path, area: limits.Area | None, done: Counter[str]) -> Networ
     return merge_chains(network, np.concatenate([banned, turns_through(network, ends_at_barrier)]))
 
 
-def _as_lines(streets: _Streets, path: Path) -> tuple[Lines, Ints]:
+def _as_lines(streets: _Streets, file: osmium.io.File) -> tuple[Lines, Ints]:
     """Each run of a way's nodes that the file holds, and its way's id. Extracts omit nodes past their edge."""
     points = np.array(streets.points).reshape(-1, 3)
-    _place_new_nodes(points, path)
+    _place_new_nodes(points, file)
     names, highways, forward, backward, counts = zip(*streets.ways.values(), strict=True)
     way = ragged.owners(ragged.starts(np.array(counts)))
     is_placed = np.abs(points[:, 2]) <= 90 * UNITS_PER_DEGREE
@@ -145,10 +145,10 @@ def _as_lines(streets: _Streets, path: Path) -> tuple[Lines, Ints]:
     return lines, way_ids[way]
 
 
-def _place_new_nodes(points: Ints, path: Path) -> None:
+def _place_new_nodes(points: Ints, file: osmium.io.File) -> None:
     """Editors give negative ids to nodes not yet uploaded, and osmium's index does not hold those."""
     is_new = points[:, 0] < 0
     if is_new.any():
-        nodes = osmium.FileProcessor(path, osmium.osm.NODE)
+        nodes = osmium.FileProcessor(file, osmium.osm.NODE)
         places = {node.id: (node.location.x, node.location.y) for node in nodes if node.id < 0}  # type: ignore[union-attr]
         points[is_new, 1:] = [places.get(node, unplaced) for node, *unplaced in points[is_new].tolist()]

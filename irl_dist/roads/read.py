@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from irl_dist.roads.tables import network_of
 
 log = logging.getLogger(__name__)
 
-_OSM_SUFFIXES = (".pbf", ".osm", ".osm.bz2", ".osm.gz", ".osm.xml", ".o5m")
+_OSM_SUFFIX = re.compile(r"\.(pbf|o5m|(?:osm|xml)(?:\.bz2|\.gz)?)$")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 _CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY", "AWS_CONTAINER_", "AWS_SKIP_SIGNATURE")
 MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
@@ -37,10 +38,10 @@ def read_and_count(path: str | Path, area: limits.Area | str | None) -> tuple[Ne
     area = None if area is None else limits.parse_area(area)
     done: Counter[str] = Counter()
     with opened(path, "--roads") as file:
-        if file.name.lower().endswith(_OSM_SUFFIXES):
+        if osm_suffix := _OSM_SUFFIX.search(file.name.lower()):
             from irl_dist.roads.osm import read_osm
 
-            network = read_osm(file, area, done)
+            network = read_osm(file, osm_suffix[1], area, done)
         elif file.suffix.lower() == ".graphml":
             network = network_of(read_graphml(file), area, done)
         else:

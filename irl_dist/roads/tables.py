@@ -61,6 +61,8 @@ def _as_it_is(table: pa.Table, shapes: Shapes, done: Counter[str]) -> Network:
 
 
 def _as_lines(table: pa.Table, shapes: Shapes, is_directed: bool, done: Counter[str]) -> Lines:
+    if labels.column_of(table, "source_ids") is None:
+        table = table.append_column("source_ids", to_arrow(np.arange(len(table))))
     # OSMnx's undirected graphs keep the way of travel in `from` and `to`, and shuffle u and v.
     choices = (("from", "to", "u", "v"), ("u", "v"), ("source", "target"))
     ends = next((names[:2] for names in choices if all(find_column(table, name) for name in names)), None)
