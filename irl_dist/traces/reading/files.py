@@ -135,7 +135,7 @@ def open_file(file: LogFile) -> io.BufferedReader:
     if file.path.startswith(S3):
         return io.BufferedReader(_S3Object(file), S3_REQUEST_BYTES)
     try:
-        return Path(file.path).open("rb")
+        return open(file.path, "rb")  # noqa: PTH123 (a Path costs as much as reading a small file)
     except OSError as error:
         raise InputError(
             f"Cannot read {file.path}: {error.strerror}. Every node must be able to read it at that path."

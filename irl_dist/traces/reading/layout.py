@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import mode
 from typing import NamedTuple
@@ -93,49 +93,39 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip(PADDING) for cell in next(csv.reader([line], delimiter=separator), [])]
 
 
-def _splits(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
-    for number, line in enumerate(lines[:HEAD_LINES]):
+def _splits(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(islice(lines, HEAD_LINES)):
         for separator in SEPARATORS:
             if separator in line:
                 yield number, separator, _cells(line, separator)
 
 
-def _filled_width(cells: list[str]) -> int:
-    return max((at + 1 for at, cell in enumerate(cells) if cell), default=0)
-
-
-def _width(lines: list[str], separator: str, named: int) -> int:
-    """The cells in a row: those named, and the empty ones that a trailing separator adds."""
+def _width(lines: list[str], separator: str, names: list[str]) -> int:
+    """The cells in a row, where a trailing separator may add an empty one to the rows or to the names."""
+    if lines and lines[0].count(separator) + 1 == len(names):
+        return len(names)
     rows = (_cells(line, separator) for line in islice(filter(None, lines), 7))
-    return mode([len(row) for row in rows if 0 < _filled_width(row) <= named <= len(row)] or [named])
+    fitting = [len(row) for row in rows if any(row) and not any(row[len(names) :] + names[len(row) :])]
+    return mode(fitting or [len(names)])
 
 
 def _by_header(lines: list[str], file: LogFile) -> Layout | None:
-    for number, separator, names in _splits([line.lstrip("# ") for line in lines[:HEAD_LINES]]):
+    for number, separator, names in _splits(line.lstrip("# ") for line in lines):
         if is_header(tuple(names)):
             below = lines[number + 1 :]
-            # A sentence about the columns may hold all their names.
-            if separator == " " and not any(len(_cells(line, " ")) >= len(names) for line in below):
-                continue
-            named = _filled_width(names) if not _fills_all(below, separator, names) else len(names)
-            return Layout(
-                separator, number + 1, _width(below, separator, named), named_positions(names, file)
-            )
+            # A title may be a sentence that holds the columns' names.
+            if separator != " " or any(len(_cells(line, " ")) >= len(names) for line in below):
+                width = _width(below, separator, names)
+                return Layout(separator, number + 1, width, named_positions(names, file))
     return None
 
 
-def _fills_all(lines: list[str], separator: str, names: list[str]) -> bool:
-    """Whether the rows have a cell for every name, even a blank one at the end."""
-    return not names[-1] and any(len(_cells(line, separator)) == len(names) for line in lines[:3])
-
-
 def _by_columns(lines: list[str], settings: LogSettings) -> Layout | None:
-    positions, named = given_positions(settings), len(listed(settings.columns))
+    positions, names = given_positions(settings), listed(settings.columns)
 
     def could_be_row(cells: list[str]) -> bool:
-        return _filled_width(cells) <= named <= len(cells) and bool(
-            re.search(r"\d", cells[positions["time"]])
-        )
+        fits = len(cells) >= len(names) and not any(cells[len(names) :])
+        return fits and bool(re.search(r"\d", cells[positions["time"]]))
 
     for number, separator, cells in _splits(lines):
         if could_be_row(cells) and all(_COORDINATE.fullmatch(cells[positions[at]]) for at in ("lon", "lat")):
@@ -144,5 +134,5 @@ def _by_columns(lines: list[str], settings: LogSettings) -> Layout | None:
                 if not above[positions["time"]][0].isdigit():
                     break
                 number -= 1
-            return Layout(separator, number, _width(lines[number:], separator, named), positions)
+            return Layout(separator, number, _width(lines[number:], separator, names), positions)
     return None

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 import numpy as np
 import pyarrow as pa
@@ -71,12 +70,12 @@ class Reading:
 
 def vehicle_of(file: LogFile) -> str:
     """The vehicle of a file that has no such column: its name, unless that says only which day it holds."""
-    path = PurePosixPath(file.path)
-    for key, equals, value in (folder.partition("=") for folder in path.parent.parts):
+    *folders, name = file.path.split("/")
+    for key, equals, value in (folder.partition("=") for folder in folders):
         if equals and "vehicle" in candidates((key,)):  # as partitioned Parquet is laid out
             return value
-    stem = re.sub(r"(\.[a-z][a-z0-9]*)?(\.(gz|bz2|xz))?$", "", path.name, count=1, flags=re.IGNORECASE)
-    return path.parent.name if _DATE_IN_NAME.fullmatch(stem) and "/" in file.name else stem or path.name
+    stem = re.sub(r"(?i)(\.[a-z][a-z0-9]*)?(\.(gz|bz2|xz))?$", "", name, count=1)
+    return folders[-1] if _DATE_IN_NAME.fullmatch(stem) and "/" in file.name else stem or name
 
 
 def role_in(table: pa.Table, *roles: str) -> str | None:
