@@ -12,11 +12,11 @@ towards the hub, and the hub. So a sorted label starts with its nearest hubs.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import sealed
 from irl_dist.traces.matching.costs import UNITS_PER_M, Graph
+from irl_dist.traces.matching.model import helper, kernel
 
 ROAD_BITS = 23
 ROAD_MASK = (1 << ROAD_BITS) - 1
@@ -24,11 +24,13 @@ COST_SHIFT = 2 * ROAD_BITS
 END = np.iinfo(np.int64).max  # pads a label; costs more than any entry
 FAR = 1 << 30
 
-REACH_M = 5000  # two minutes at 150 km/h; most routes up to twice as long are found too
+REACH_M = 5000  # no hub is farther from a road: two minutes at 150 km/h
+EXACT_M = 1500  # routes up to this cost are the cheapest; longer ones are if they pass an important hub
+ROOM = 40  # a label this long takes no more hubs from beyond EXACT_M; only dense grids fill it
 BLOCK = 8  # entries in a cache line; labels grow by blocks
-MAX_BLOCKS = 6_000_000  # per direction: 384 MB. A network that needs more gets a shorter reach.
-SAMPLES = 24  # trees that must cover a road before its importance is known well enough
-LEVEL_GAIN = 2.0
+MAX_BLOCKS = 7_000_000  # per direction: 448 MB. A network that needs more gets shorter labels.
+SAMPLES, SAMPLE_ROADS = 24, 5000  # trees that cover each road to tell its importance, and their size
+LEVEL_GAIN = 2.2  # the factor in importance for each level of `crossing_levels`; it gave the shortest labels
 
 
 class Labels(NamedTuple):
@@ -43,6 +45,7 @@ class _Pool(NamedTuple):
     older: Ints  # int32[blocks]: the block before, or -1
     owner: Ints  # int32[blocks]
     free: Ints  # int64[roads]: the road's next free entry
+    size: Ints  # int32[roads]: the label's entries
     blocks: Ints  # int64[1]: how many are in use
 
 
@@ -62,16 +65,18 @@ def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[Labels, 
         np.empty(roads, np.int64),
         np.full(roads, FAR, np.int32),
     )
-    reach = REACH_M * UNITS_PER_M
-    below, covered = np.zeros(roads), np.zeros(roads)
-    roots = np.random.default_rng(0).permutation(roads)
-    _sample_trees(forward, roots, reach, _new_pool(roads), search, below, covered, np.zeros(roads))
-    order = np.argsort(-(below + 1) / (covered + 1) * LEVEL_GAIN**level, kind="stable")
+    roots, importance = np.random.default_rng(0).permutation(roads), np.zeros(roads)
+    for graph in (forward, backward):
+        carried, covered = np.zeros(roads), np.zeros(roads)
+        _sample_trees(graph, roots, _new_pool(roads), search, carried, covered, np.zeros(roads))
+        importance += (carried + 1) / (covered + 1)
+    order = np.argsort(-importance * LEVEL_GAIN**level, kind="stable")
+    exact, room = EXACT_M * UNITS_PER_M, ROOM
     while True:
         pools = [_new_pool(roads), _new_pool(roads)]
-        if _label_all(forward, backward, order, reach, pools[0], pools[1], search):
+        if _label_all(forward, backward, order, exact, room, pools[0], pools[1], search):
             return _packed(pools.pop(0)), _packed(pools.pop())
-        search.cost[:], search.through[:], reach = FAR, FAR, reach // 2
+        search.cost[:], exact, room = FAR, exact * 2 // 3, room * 2 // 3
 
 
 def crossing_levels(x: Floats, y: Floats, point_start: Ints) -> Ints:
@@ -91,7 +96,9 @@ def _new_pool(roads: int) -> _Pool:
     entries = np.empty(capacity * BLOCK, np.int64)
     older, owner = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
     entries[: roads * BLOCK], older[:roads], owner[:roads] = END, -1, np.arange(roads)
-    return _Pool(entries, older, owner, np.arange(roads) * BLOCK, np.array([roads]))
+    return _Pool(
+        entries, older, owner, np.arange(roads) * BLOCK, np.zeros(roads, np.int32), np.array([roads])
+    )
 
 
 def _packed(pool: _Pool) -> Labels:
@@ -106,46 +113,51 @@ def _packed(pool: _Pool) -> Labels:
     return Labels(start * BLOCK, entries.ravel())
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def _sample_trees(
-    graph: Graph,
-    roots: Ints,
-    reach: int,
-    empty: _Pool,
-    search: _Search,
-    below: Floats,
-    covered: Floats,
-    size: Floats,
+    graph: Graph, roots: Ints, empty: _Pool, search: _Search, carried: Floats, covered: Floats, size: Floats
 ) -> None:
     """Sum, over trees of cheapest routes that cover the map evenly, the roads beyond each road."""
     for root in roots:
         if covered[root] >= SAMPLES:
             continue
-        for index in range(_search(graph, root, reach, empty, search) - 1, -1, -1):
+        for index in range(
+            _search(graph, root, np.int64(FAR), np.int64(0), np.int64(SAMPLE_ROADS), empty, search) - 1,
+            -1,
+            -1,
+        ):
             road, parent = search.settled[index] & ROAD_MASK, (search.settled[index] >> ROAD_BITS) & ROAD_MASK
             if road != root:
                 # A road near the root carries much of this tree, but of few others.
-                below[road] += size[road] * (search.settled[index] >> COST_SHIFT)
+                carried[road] += min(size[road], index)
                 covered[road] += 1
                 size[parent] += size[road] + 1
                 size[road] = 0
         size[root] = 0
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel
 def _label_all(
-    forward: Graph, backward: Graph, order: Ints, reach: int, ahead: _Pool, behind: _Pool, search: _Search
+    forward: Graph,
+    backward: Graph,
+    order: Ints,
+    exact: int,
+    room: int,
+    ahead: _Pool,
+    behind: _Pool,
+    search: _Search,
 ) -> bool:
     """Make each road in turn a hub of the roads that still need it. False if a pool ran out."""
     for hub in order:
         for graph, own, other in ((forward, ahead, behind), (backward, behind, ahead)):
-            _note_hubs(own, hub, graph.road_cost, search.through, 0)
-            count = _search(graph, hub, reach, other, search)
-            _note_hubs(own, hub, graph.road_cost, search.through, FAR)
+            _note_hubs(own, hub, graph.road_cost, search.through, np.int64(0))
+            count = _search(graph, hub, exact, room, len(order), other, search)
+            _note_hubs(own, hub, graph.road_cost, search.through, np.int64(FAR))
             for index in range(count):
                 road = search.settled[index] & ROAD_MASK
                 other.entries[other.free[road]] = search.settled[index] - road + hub
                 other.free[road] += 1
+                other.size[road] += 1
                 if other.free[road] % BLOCK == 0:
                     block = other.blocks[0]
                     if block == len(other.older):
@@ -154,11 +166,11 @@ def _label_all(
                     other.free[road], other.blocks[0] = block * BLOCK, block + 1
                     for slot in range(BLOCK):
                         other.entries[block * BLOCK + slot] = END
-        search.cost[hub] = -1  # every route through it is now known, so no search need enter it
+            search.cost[hub] = -1  # no later search need enter it; so a lap is listed once, behind it
     return True
 
 
-@njit(nogil=True, _nrt=False)
+@helper
 def _note_hubs(pool: _Pool, road: int, road_cost: Ints, through: Ints, floor: int) -> None:
     block = pool.free[road] // BLOCK
     while block >= 0:
@@ -169,15 +181,15 @@ def _note_hubs(pool: _Pool, road: int, road_cost: Ints, through: Ints, floor: in
         block = pool.older[block]
 
 
-@njit(nogil=True, _nrt=False)
-def _search(graph: Graph, root: int, reach: int, pool: _Pool, search: _Search) -> int:
+@helper
+def _search(graph: Graph, root: int, exact: int, room: int, most: int, pool: _Pool, search: _Search) -> int:
     """Dijkstra from the end of the root, stopping at roads whose route the labels already give.
 
     Returns how many roads it settled. The root itself is among them if a lap leads back to it.
     """
     heap, costs, settled = search.heap, search.cost, search.settled
     size, count, pruned = 0, 0, len(settled)
-    road, beyond = root, 0
+    road, beyond, reach = root, 0, REACH_M * UNITS_PER_M
     while True:
         if beyond <= reach:
             for turn in range(graph.turn_start[road], graph.turn_start[road + 1]):
@@ -193,7 +205,11 @@ def _search(graph: Graph, root: int, reach: int, pool: _Pool, search: _Search) -
         road, cost, beyond = entry & ROAD_MASK, entry >> COST_SHIFT, FAR
         if cost > costs[road]:
             continue
-        if _known(pool, road, cost, search.through):
+        if (
+            count == most
+            or (cost > exact and pool.size[road] >= room)
+            or _known(pool, road, cost, search.through)
+        ):
             pruned -= 1
             settled[pruned] = road
         else:
@@ -207,7 +223,7 @@ def _search(graph: Graph, root: int, reach: int, pool: _Pool, search: _Search) -
     return count
 
 
-@njit(nogil=True, _nrt=False, forceinline=True)
+@helper
 def _known(pool: _Pool, road: int, cost: int, through: Ints) -> bool:
     block, end = pool.free[road] // BLOCK, pool.free[road]
     while block >= 0:
@@ -220,7 +236,7 @@ def _known(pool: _Pool, road: int, cost: int, through: Ints) -> bool:
     return False
 
 
-@njit(nogil=True, _nrt=False, forceinline=True)
+@helper
 def _sift_up(heap: Ints, slot: int, entry: int) -> None:
     while slot > 0 and heap[(slot - 1) >> 1] > entry:
         heap[slot] = heap[(slot - 1) >> 1]
@@ -228,7 +244,7 @@ def _sift_up(heap: Ints, slot: int, entry: int) -> None:
     heap[slot] = entry
 
 
-@njit(nogil=True, _nrt=False, forceinline=True)
+@helper
 def _sift_down(heap: Ints, size: int) -> None:
     """Fill the top's place, and settle the entry that lies just past the end."""
     slot, child = 0, 1

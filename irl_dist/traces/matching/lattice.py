@@ -39,13 +39,14 @@ GPS_ERROR_M = 8.0
 DETOUR_M = 10.0  # the detour that is e times less likely than none, between close fixes…
 DETOUR_SHARE = 0.04  # …and how it grows with the distance between them
 AGAINST_HEADING = 3.0  # the log of the odds that a moving cab's heading is not reversed
-TOP_SPEED_M_S = 55.0
+TOP_SPEED_M_S = 70.0
 SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
 SKIP_M = 120.0  # a fix is a spike if the route through it is this much longer…
 SKIP_M_S = 20.0  # …plus what a cab could add by driving there and back
 SPIKE_S = 10.0  # several fixes in a row are skipped only within this time
 BREAK_M = 200.0  # what starting a new piece costs above skipping a fix
 BEAM_M = 200.0  # a state this far behind the best is dropped; more than a U-turn, which the best may yet need
+WIDE_BEAM_M = 2000.0  # when a fix is hard to reach, the one before it is done again with this beam
 CANDIDATES = 8
 MAX_STATES = 16  # a state's place in its layer takes four bits of a hub's score
 
@@ -68,7 +69,8 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
     """Fill the end of `chosen` with the likeliest sequence of states, and return where it begins."""
     x, y, time_s, states = track.x, track.y, track.time_s, work.states
     low = high = fix = 0  # the last layer is states[low:high]
-    leader, since_m = -1, 0.0
+    leader, since_m, redone = -1, 0.0, -1
+    undo = low, high, fix, leader, since_m
     while fix < len(x):
         following = _next_judged(track, fix)
         after = min(following, len(x) - 1)
@@ -89,16 +91,25 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
         else:
             restart = direct + skip_m + (BREAK_M if states[leader].kind != STARTED else 0.0)
 
-        best = math.inf
+        best, beam_m = math.inf, WIDE_BEAM_M if fix == redone else BEAM_M
         if count > 0:
             best = restart + work.near[0].score
-            bound = min(best, direct + work.near[0].score + 0.4 * straight_m) + BEAM_M
+            bound = min(best, direct + work.near[0].score + 0.4 * straight_m) + beam_m
             while low < high:
-                best = min(best, _arrive(routes, time_s, fix, work, low, high, count, bound))
-                if best + BEAM_M / 2 <= bound:
+                best = min(best, _arrive(routes, time_s, fix, work, low, high, count, bound, beam_m))
+                if best + beam_m / 2 <= bound:
                     break
-                bound = best + BEAM_M
-        limit, end = min(best, direct + skip_m) + BEAM_M, high
+                bound = best + beam_m
+            if (
+                low < high
+                and redone < undo[2]
+                and best > direct + work.near[0].score + 0.5 * straight_m + BEAM_M
+            ):
+                low, high, fix, leader, since_m = undo
+                redone = fix
+                continue
+        undo = low, high, fix, leader, since_m
+        limit, end = min(best, direct + skip_m) + beam_m, high
 
         for index in range(count):
             states[end] = work.near[index]
@@ -244,7 +255,15 @@ def _coded(work: Work, low: int, score: float) -> int:
 
 @helper
 def _arrive(
-    routes: Routes, time_s: Floats, fix: int, work: Work, low: int, high: int, count: int, bound: float
+    routes: Routes,
+    time_s: Floats,
+    fix: int,
+    work: Work,
+    low: int,
+    high: int,
+    count: int,
+    bound: float,
+    beam_m: float,
 ) -> float:
     """Find each candidate's best arrival from the last layer, if it scores under `bound`. Return the best."""
     states, hubs = work.states, work.hubs
@@ -258,7 +277,7 @@ def _arrive(
             leaves = _coded(work, low, old.score + (road.length_m - old.offset_m) * road.weight) + index - low
             earliest, slot = min(earliest, leaves), np.uint64(road.ahead)
             reach = min((last_chance - leaves) >> 4, REACH_M * UNITS_PER_M)
-            while routes.ahead[slot] >> COST_SHIFT <= reach:
+            while reach >= 0 and routes.ahead[slot] >> COST_SHIFT <= reach:
                 hub, cost = routes.ahead[slot] & ROAD_MASK, routes.ahead[slot] >> COST_SHIFT
                 hubs[hub] = min(hubs[hub], leaves + ((cost + routes.road_cost[hub]) << 4))
                 slot += np.uint64(1)
@@ -293,10 +312,10 @@ def _arrive(
             coded = _coded(work, low, score) + source - low - inside
             if coded < arrival and _in_time(time_s, old.seen, fix):
                 arrival, via = coded, hub
-        worthwhile = _coded(work, low, min(bound, best + BEAM_M) - new.score) - inside
+        worthwhile = _coded(work, low, min(bound, best + beam_m) - new.score) - inside
         reach = min((min(arrival, worthwhile) - earliest) >> 4, REACH_M * UNITS_PER_M)
         slot = np.uint64(road.behind)
-        while routes.behind[slot] >> COST_SHIFT <= reach:
+        while reach >= 0 and routes.behind[slot] >> COST_SHIFT <= reach:
             hub = routes.behind[slot] & ROAD_MASK
             coded = hubs[hub] + (routes.behind[slot] >> COST_SHIFT << 4)
             via, arrival = hub if coded < arrival else via, min(coded, arrival)

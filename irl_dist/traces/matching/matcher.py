@@ -13,11 +13,12 @@ from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import Fixes
 from irl_dist.traces.matching.costs import UNITS_PER_M, end_segments, turn_graphs
 from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, crossing_levels
-from irl_dist.traces.matching.lattice import RADIUS_M, find_states, new_work
+from irl_dist.traces.matching.lattice import RADIUS_M, STEP_M, find_states, new_work
 from irl_dist.traces.matching.model import ROAD, Matched, Routes, Track
 from irl_dist.traces.matching.passes import MAX_ROUTE_ROADS, PLACED, Piece, write_passes
 
 CELL_M = 50.0  # smaller cells list hardly fewer segments, and take more memory
+AGREEMENT = 0.4  # the least mean cosine between true headings and moves; a blank or scaled column has about 0
 PASSES_PER_FIX = 16  # room to begin with; it doubles as needed
 
 
@@ -106,4 +107,20 @@ def _with_room(out: Matched, count: int, room: int) -> Matched:
 
 
 def _useful_headings(fixes: Fixes, x: Floats, y: Floats) -> Floats:
-    return np.full(len(fixes), np.nan, np.float32)
+    """Headings in radians, but NaN while standing and for a vehicle whose headings do not follow its moves."""
+    if fixes.heading is None:
+        return np.full(len(fixes), np.nan, np.float32)
+    heading = np.radians(fixes.heading, dtype=np.float32)
+    if fixes.speed is not None:
+        heading[fixes.speed <= 0] = np.nan
+    vehicle = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
+    east, north = np.diff(x), np.diff(y)
+    step_m = np.hypot(east, north)
+    moves = np.flatnonzero(
+        (step_m > STEP_M) & (step_m < 1e8) & ~np.isnan(heading[1:]) & (np.diff(vehicle) == 0)
+    )
+    cosine = (np.sin(heading[moves + 1]) * east[moves] + np.cos(heading[moves + 1]) * north[moves]) / step_m[
+        moves
+    ]
+    heading[(np.bincount(vehicle[moves], cosine - AGREEMENT, len(fixes.vehicles)) <= 0)[vehicle]] = np.nan
+    return heading

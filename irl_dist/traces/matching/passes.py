@@ -91,13 +91,12 @@ def _towards(entries: Ints, slot: int, hub: int) -> int:
 @helper
 def _add_route(routes: Routes, roads: Ints, end: int, hub: int, target: int) -> int:
     """Append the roads from the last one, by the hub, to the target."""
-    road = np.int64(roads[end - 1])
-    must_leave = road == target  # a lap may be its own hub
-    while road != hub or must_leave:
-        road, must_leave = _towards(routes.ahead, routes.roads[road].ahead, hub), False
+    road, first = np.int64(roads[end - 1]), end
+    while road != hub:
+        road = _towards(routes.ahead, routes.roads[road].ahead, hub)
         roads[end], end = road, end + 1
     road, low = np.int64(target), end
-    while road != hub:
+    while road != hub or end == first:  # a lap may be its own hub
         roads[end], end = road, end + 1
         road = _towards(routes.behind, routes.roads[road].behind, hub)
     for index in range((end - low) // 2):

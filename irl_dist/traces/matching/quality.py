@@ -1,8 +1,70 @@
-"""Telling a good match from a poor one."""
+"""Telling a good match from a poor one.
 
+In a dense grid most misplaced fixes still lie near some road, so the share matched is not enough.
+A sample of fixes is also compared with controls: the same fixes scattered at random, and converted
+as if they were in one of China's shifted coordinate systems.
+"""
+
+import numpy as np
+
+from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
+from irl_dist.roads.grid import snap
+from irl_dist.traces.fixes import Fixes
+from irl_dist.traces.matching.matcher import Matcher
+from irl_dist.traces.matching.model import Matched
+from irl_dist.traces.reading.china import to_wgs84
+
+MIN_MATCHED = 0.5
+SAMPLE = 1000  # fixes of each batch
+MOVED_DEGREES = 2e-4  # about 20 m. Parked cabs are left out, since depots are seldom on the map.
+CLOSE_M = 20.0  # a fix's closeness falls from 1 on a road to 0 at this distance
+SCATTER_M = 150.0  # about a block
+CLEARLY = 1.2  # the ratio of closeness that is more than chance…
+MIN_MOVING = 200  # …among at least this many fixes
+GOOD_CLOSENESS = 0.5  # fixes this close pass, even where streets are so dense that scattered ones do too
+SHIFTED = {"gcj02": "GCJ-02", "bd09": "BD-09"}
 
 
-def check_match_rate(matched_fixes: int, all_fixes: int) -> None:
-    if matched_fixes < 0.5 * all_fixes:
-        raise InputError(f"Only {matched_fixes:,} of {all_fixes:,} fixes lie on the roads.")
+def measure_fit(matcher: Matcher, fixes: Fixes, matched: Matched) -> Floats:
+    """Figures for `check_match_rate`, to be summed over batches.
+
+    They are the moving fixes, those of them matched, and their total closeness to roads: as they are,
+    scattered, and read as each of SHIFTED.
+    """
+    moving = 1 + np.flatnonzero(np.abs(np.diff(fixes.lon)) + np.abs(np.diff(fixes.lat)) > MOVED_DEGREES)
+    sample = moving[:: 1 + len(moving) // SAMPLE]
+    lon, lat = fixes.lon[sample], fixes.lat[sample]
+    logged = np.array(matcher.projection.to_metres(lon, lat))
+    places = [logged, logged + np.random.default_rng(0).normal(0, SCATTER_M, logged.shape)]
+    places += [np.array(matcher.projection.to_metres(*to_wgs84(lon, lat, name))) for name in SHIFTED]
+    x, y = np.concatenate(places, axis=1)
+    every_road = np.ones(len(matcher.routes.roads), np.bool_)
+    away_m = snap(matcher.grid, x, y, np.full(len(x), np.nan), every_road, CLOSE_M)[2]
+    closeness = np.maximum(1 - away_m / CLOSE_M, 0).reshape(len(places), -1).sum(axis=1)
+    found = np.count_nonzero(matched.fix_pass[moving] >= 0)
+    return np.array([len(moving), found, *(closeness * len(moving) / max(len(sample), 1))])
+
+
+def check_match_rate(matched_fixes: int, all_fixes: int, fit: Floats | None = None) -> None:
+    """Refuse logs that do not lie on the roads. Only `fit`, the sum of `measure_fit`, shows a small shift."""
+    finding = f"Only {matched_fixes:,} of {all_fixes:,} fixes could be matched to the roads"
+    poor = matched_fixes < MIN_MATCHED * all_fixes
+    if fit is not None and fit[0] >= MIN_MOVING:
+        share, logged, scattered, *shifted = fit[1:] / fit[0]
+        closeness, name = max(zip(shifted, SHIFTED, strict=True))
+        if closeness > CLEARLY * max(logged, scattered) and closeness > logged + 0.1:
+            raise InputError(
+                f"The fixes match the roads poorly, and much better when read as {SHIFTED[name]} "
+                f"coordinates. Give --coordinates {name}."
+            )
+        poor = share < MIN_MATCHED
+        if not poor and logged < min(GOOD_CLOSENESS, CLEARLY * scattered):
+            poor, finding = True, "The fixes match the roads hardly better than points scattered at random"
+    if poor:
+        raise InputError(
+            f"{finding}. Likely causes: --traces and --roads are of different cities, or the map covers too "
+            "little; latitude and longitude are swapped (see --columns); the logs and the map are not both "
+            "WGS-84 (for logs in GCJ-02 or BD-09 give --coordinates gcj02 or bd09); or most fixes are over "
+            "five minutes apart."
+        )

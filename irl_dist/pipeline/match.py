@@ -1,0 +1,122 @@
+"""Logs to a table of the roads driven, on one machine and with no Ray."""
+
+import os
+import tempfile
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from irl_dist.arrays import Floats
+from irl_dist.errors import InputError
+from irl_dist.roads.network import Network
+from irl_dist.roads.read import read_roads
+from irl_dist.settings.fields import require, split_settings
+from irl_dist.settings.logs import LogSettings
+from irl_dist.traces.batches import vehicle_batches
+from irl_dist.traces.fixes import OCCUPIED, OTHER, Fixes
+from irl_dist.traces.logs import LogPlan, plan_logs
+from irl_dist.traces.matching import Matched, build_matcher, check_match_rate, match_fixes, measure_fit
+from irl_dist.traces.tally import Tally
+
+MAX_THREADS = 4  # one thread reads and writes, and cannot feed more
+
+Source = str | os.PathLike[str]
+
+
+class _Batch(NamedTuple):
+    passes: pa.Table
+    tally: Tally
+    counts: dict[str, int]
+    fit: Floats
+
+
+def match(traces: Source, roads: Source, out: Source, **settings: Any) -> dict[str, Any]:
+    """Write one row per road driven to a Parquet file, and return a summary in plain JSON types.
+
+    The columns are vehicle, edge_id, entered, seconds and occupied, by vehicle and in driving order.
+    A run that fails leaves `out` as it was.
+    """
+    (logs,) = split_settings(settings, LogSettings)
+    target = Path(out).expanduser()
+    local = "://" not in os.fspath(out) and target.suffix.lower() == ".parquet" and not target.is_dir()
+    require(local, "out", os.fspath(out), "give a local file whose name ends in .parquet")
+    inputs = {Path(one).expanduser().resolve() for one in (traces, roads)}
+    require(target.resolve() not in inputs, "out", os.fspath(out), "give a file that is not being read")
+    plan = plan_logs(traces, logs, needs_flag=False)
+    network = read_roads(os.fspath(roads), plan.area)
+    schema = pa.schema(
+        {
+            "vehicle": pa.string(),
+            "edge_id": network.attributes["edge_id"].type,
+            "entered": pa.timestamp("ms", logs.timezone or "UTC"),
+            "seconds": pa.float32(),
+            "occupied": pa.bool_(),
+        },
+        metadata={"credit": network.credit},
+    )
+    tally, counts, fits = Tally(), Counter[str](), []
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
+            with pq.ParquetWriter(partial := Path(folder, ".partial"), schema) as writer:
+                for batch in _matched_batches(plan, network, schema):
+                    writer.write_table(batch.passes)
+                    tally += batch.tally
+                    counts.update(batch.counts)
+                    fits.append(batch.fit)
+            if not counts["fixes"]:
+                raise InputError(f"No fix of {traces} is left after cleaning. `irl-dist inspect` shows why.")
+            check_match_rate(counts["matched_fixes"], counts["fixes"], np.sum(fits, axis=0))
+            partial.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror or error}. Give another --out.") from error
+    return {"out": str(target), **counts, "credit": network.credit, "logs": tally.as_dict()}
+
+
+def _matched_batches(plan: LogPlan, network: Network, schema: pa.Schema) -> Iterator[_Batch]:
+    """Batches in order, with no more in memory than there are threads."""
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        matcher = pool.submit(build_matcher, network)  # while the logs are read
+
+        def work(fixes: Fixes, tally: Tally) -> _Batch:
+            matched = match_fixes(matcher.result(), fixes)
+            counts = {
+                "vehicles": len(fixes.vehicles),
+                "fixes": len(fixes),
+                "matched_fixes": int((matched.fix_pass >= 0).sum()),
+                "passes": len(matched.road),
+                "pieces": int((matched.turn < 0).sum()),
+            }
+            fit = measure_fit(matcher.result(), fixes, matched)
+            return _Batch(_passes(network, fixes, matched, schema), tally, counts, fit)
+
+        running = deque[Future[_Batch]]()
+        for fixes, tally in vehicle_batches(plan):
+            running.append(pool.submit(work, fixes, tally))
+            if len(running) > threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def _passes(network: Network, fixes: Fixes, matched: Matched, schema: pa.Schema) -> pa.Table:
+    """A pass is occupied if the cab entered the road so: the flag of the last fix before it."""
+    on_road = np.flatnonzero(matched.fix_pass >= 0)
+    first_on_or_after = np.searchsorted(matched.fix_pass[on_road], np.arange(len(matched.road)))
+    opens_piece = np.roll(matched.turn < 0, 1)
+    state = fixes.state[on_road[np.where(opens_piece, first_on_or_after, first_on_or_after - 1)]]
+    vehicle = np.repeat(np.arange(len(fixes.vehicles)), np.diff(matched.pass_start))
+    columns = [
+        pa.array(fixes.vehicles, pa.string()).take(vehicle),
+        network.attributes["edge_id"].take(matched.road),
+        np.rint(matched.entered_s * 1000).astype(np.int64),
+        matched.seconds,
+        pa.array(state == OCCUPIED, mask=state == OTHER),
+    ]
+    return pa.table(columns, schema=schema)
