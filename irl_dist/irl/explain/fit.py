@@ -1,8 +1,8 @@
 """Which mix of named rewards explains the decisions.
 
-The constraints are linear only under a fixed policy. So a fit starts from equal weights and alternates: solve the
-MDP, take that policy's successor features, and solve the programme on them. It keeps the round that truly agrees
-best with the decisions.
+The constraints are linear only under a fixed policy. So a fit starts from equal weights and alternates: solve
+the MDP, take that policy's successor features, and solve the programme on them. It keeps the round that truly
+agrees best with the decisions.
 """
 
 from collections.abc import Mapping
@@ -27,6 +27,9 @@ METHODS = {
 BINARIES = ("state", "action")
 SAME_WEIGHTS = 0.002  # Weights this close count as a repeat.
 PATIENCE = 2  # Rounds without a gain. With noisy decisions the weights wander, and need not repeat.
+SMALL_MDP_ENTRIES = 100_000  # Of the transitions. Up to here, a hundred more solves take about a second.
+PROBES_PER_REWARD = 20
+SLIP_CHANCES = np.append(1e-15, np.geomspace(1e-4, 0.99, 100))  # The likeliest of these is taken.
 DEFAULT_LIMITS = Limits()
 
 
@@ -73,7 +76,7 @@ def explain_decisions(
     """Find the weights, from 0 to 1 and summing to 1, under which the most decisions are optimal.
 
     Each state-action pair is one row, as for `solve_mdp`. Each reward has a value for every row, and more is
-    better: negate a cost. `decisions` lists the rows that were chosen; repeats and conflicts count by their number.
+    better: negate a cost. `decisions` lists the rows that were chosen; repeats count by their number.
 
     `method` is "milp", "thesis" (Araújo's equations 3.3 to 3.6 as published) or "ng-russell" (their linear
     programme). `binaries` is "state" to count decisions that any row beats, or "action" to count those rows.
@@ -135,27 +138,46 @@ class _Fit:
     def judge(self, weights: Floats) -> Verdicts:
         return self.study.judge(dict(zip(self.study.rewards, weights, strict=True)), self.among)
 
-    def mismatches(self, weights: Floats) -> float:
+    def misfit(self, weights: Floats) -> float:
+        """How unlikely the decisions are from an optimal agent who draws lots at ties and sometimes slips.
+
+        Without ties this orders weights by their violations. With ties it neither lets a constant reward win,
+        nor prefers a mix that breaks the true reward's ties by luck and pays with violations.
+        """
         verdicts = self.judge(weights)
-        misses = verdicts.better + verdicts.equal / 2 if self.per_action else 1 - verdicts.credit
-        return round(float(misses.sum()), 6)
+        if self.per_action:
+            better, equal = verdicts.better.sum(), verdicts.equal.sum()
+            credit, counts = (
+                np.array([0, 0.5, 1]),
+                np.array([better, equal, verdicts.rivals.sum() - better - equal]),
+            )
+        else:
+            credit, counts = np.unique(verdicts.credit, return_counts=True)
+        chance = 0.5 if self.per_action else verdicts.chance
+        likelihood = np.outer(1 - SLIP_CHANCES, credit) + chance * SLIP_CHANCES[:, None]
+        return round(-float((np.log(likelihood) @ counts).max()), 6)
 
     def alternate(self, start: Floats) -> Floats:
-        tried = self._descend(start)
-        # The MILP can settle beside a reward that does better alone. The baseline gets no such help.
-        alone = min(np.eye(len(start)), key=self.mismatches)
-        if self.method == "milp" and self.mismatches(alone) < min(map(self.mismatches, tried)):
-            tried += [alone, *self._descend(alone)]
-        return min(tried, key=self.mismatches)
+        best = self._descend(start)
+        if self.method != "milp":
+            return best
+        # A descent can settle on a policy with the wrong goal, or miss a reward that is best alone.
+        rewards = len(start)
+        small = self.study.entries <= SMALL_MDP_ENTRIES and self.misfit(best) > 0
+        probes = np.random.default_rng(0).dirichlet(np.ones(rewards), PROBES_PER_REWARD * rewards * small)
+        other = min([*np.eye(rewards), *probes], key=self.misfit)
+        if small or self.misfit(other) < self.misfit(best):
+            return min(best, self._descend(other), other, key=self.misfit)
+        return best
 
-    def _descend(self, start: Floats) -> list[Floats]:
+    def _descend(self, start: Floats) -> Floats:
         path, leads = [start], self.study.feature_leads(start)
         for _ in range(self.limits.rounds):
             weights = self.solve(leads, path[-1])
             repeated = np.abs(np.array(path) - weights).max(axis=1).min() < SAME_WEIGHTS
             path.append(weights)
             leads = self.study.feature_leads(weights)
-            mismatches = [self.mismatches(step) for step in path[1:]]
-            if repeated or min(mismatches) == 0 or np.argmin(mismatches) < len(mismatches) - PATIENCE:
+            misfits = [self.misfit(step) for step in path[1:]]
+            if repeated or min(misfits) == 0 or np.argmin(misfits) < len(misfits) - PATIENCE:
                 break
-        return path[1:]
+        return min(path[1:], key=self.misfit)

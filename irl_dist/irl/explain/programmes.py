@@ -63,7 +63,7 @@ def fewest_violations_or_ties(constraints: Constraints, start: Floats, limits: L
 
 
 def largest_total_lead(constraints: Constraints, start: Floats, limits: Limits) -> Floats:
-    """Ng and Russell's linear programme: maximise the sum of each group's least lead, with shortfalls penalised."""
+    """Ng and Russell's linear programme: the largest sum of the groups' least leads, shortfalls penalised."""
     groups = len(constraints.counts)
     leads = constraints.leads / (np.abs(constraints.leads).max() or 1)
     worth = _by_group(constraints, np.full(len(leads), -1.0))
@@ -100,7 +100,7 @@ def widest_margin(constraints: Constraints, weights: Floats) -> Floats:
 
 
 def _solve_milp(constraints: Constraints, start: Floats, tie_break: Floats, limits: Limits) -> Floats:
-    """Over the whole simplex if it needs few enough binaries, else over the widest part around the seed that does."""
+    """Over the whole simplex, or the widest part around the seed that needs few enough binaries."""
     contested = constraints.contested()[0]
     seed = search_weights(contested, np.random.default_rng(0), start)
     for reach in REACHES:

@@ -1,4 +1,4 @@
-"""Searches for a better set of rewards: the thesis's Algorithm 3.1, and the transforms of its section 3.4.2."""
+"""Searches for better rewards: the thesis's Algorithm 3.1, and the transforms of its section 3.4.2."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
-from irl_dist.irl.explain.trust import block_numbers, split
 from irl_dist.irl.explain.fit import DEFAULT_LIMITS, Explanation, explain_study
 from irl_dist.irl.explain.programmes import Limits
 from irl_dist.irl.explain.study import Study
+from irl_dist.irl.explain.trust import block_numbers, split
 from irl_dist.irl.explain.verdicts import Verdicts
 
 STANDARD_ERRORS = (
@@ -87,7 +87,7 @@ def refine_rewards(
 def search_transforms(
     study: Study, *, blocks: ArrayLike | None = None, seed: int = 0, limits: Limits = DEFAULT_LIMITS
 ) -> TransformSearch:
-    """Offer each reward's square, logarithm and exponential in turn; keep them if held-out decisions agree."""
+    """Offer each reward's square, logarithm and exponential in turn; keep those that gain when held out."""
     block = block_numbers(study, blocks)
     fitted, held_out = split(study.free(), block, np.random.default_rng(seed))
     rewards, explanation = study.rewards, explain_study(study, fitted, limits=limits)

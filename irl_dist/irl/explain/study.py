@@ -1,7 +1,7 @@
-"""An MDP with named rewards and observed decisions: the only part of an explanation that touches the whole MDP.
+"""An MDP with named rewards and observed decisions: all the work that touches the whole MDP.
 
-For a policy π, a row's successor features are F(s, a) = φ(s, a) + γ Σ P(s′|s, a) Ψ(s′), where Ψ holds each reward's
-value under π. If π is optimal for the weights w, then F·w is the row's optimal value, and F is its gradient.
+For a policy π, a row's successor features are F(s, a) = φ(s, a) + γ Σ P(s′|s, a) Ψ(s′), where Ψ holds each
+reward's value under π. If π is optimal for the weights w, F·w is the row's optimal value, and F its gradient.
 """
 
 from collections.abc import Mapping
@@ -20,15 +20,15 @@ from irl_dist.mdp import evaluate_policy, solve_mdp
 from irl_dist.mdp.checks import as_floats, as_indices
 from irl_dist.mdp.model import check_dynamics
 
-TIE = 1e-9  # Share of the largest value within which two rows tie: far above rounding, far below any preference.
+TIE = 1e-9  # Share of the largest value within which two rows tie: above rounding, below any preference.
 
 
 class Study:
     """Checks its input once, and remembers every MDP that it solves, so that several fits share the work.
 
-    Rows are as for `solve_mdp`; `decisions` lists the rows that were chosen, with repeats. Each reward is divided
-    by its root mean square. `centre` takes its z-score instead. `among`, wherever it appears, is a boolean for
-    each decision that selects some of them.
+    Rows are as for `solve_mdp`; `decisions` lists the rows that were chosen, with repeats. Each reward is
+    divided by its root mean square. `centre` takes its z-score instead. `among`, wherever it appears, is a
+    boolean for each decision that selects some of them.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class Study:
     ) -> None:
         self._transitions, self._states = check_dynamics(transitions, states, discount)
         self._discount, self._centre = discount, centre
+        self.entries: int = self._transitions.nnz
         self.rewards = _checked_rewards(rewards, len(self._states))
         if not np.size(decisions):
             raise InputError("There are no decisions to explain. List the rows that were chosen.")
@@ -106,7 +107,7 @@ class Study:
         )
 
     def feature_leads(self, weights: Floats) -> Floats:
-        """For each pair, the chosen row's successor features less its rival's, under the weights' optimal policy."""
+        """Each chosen row's successor features less each rival's, under the weights' optimal policy."""
         if weights.tobytes() not in self._feature_leads:
             policy = self._solve(weights)[1]
             acting = np.flatnonzero(policy >= 0)
@@ -128,8 +129,8 @@ class Study:
         return self._compare(np.column_stack(onward))
 
     def constraints(self, leads: Floats, repeats: Ints | Bools, per_action: bool) -> Constraints:
-        """The constraints of the decisions, each taken `repeats` times; a group for each, or for each rival."""
-        counts = np.bincount(self._distinct, repeats)
+        """Of the decisions, each taken `repeats` times; a group for each decision, or for each rival."""
+        counts = np.bincount(self._distinct, repeats).astype(float)
         if per_action:
             pairs = Constraints(leads, np.arange(len(leads)), counts[self._pair_decision])
         else:

@@ -110,8 +110,8 @@ def split(selected: Bools, block: Ints, rng: np.random.Generator) -> tuple[Bools
     present = np.unique(block[selected])
     if len(present) < FEWEST_BLOCKS:
         raise InputError(
-            f"The {selected.sum()} decisions between alternatives form {len(present)} blocks, too few to hold "
-            f"some out. Give more decisions or smaller blocks: at least {FEWEST_BLOCKS}."
+            f"The {selected.sum()} decisions between alternatives form {len(present)} blocks, too few to "
+            f"hold some out. Give more decisions or smaller blocks: at least {FEWEST_BLOCKS}."
         )
     held_out = np.isin(block, rng.choice(present, round(HELD_OUT_SHARE * len(present)), replace=False))
     return selected & ~held_out, selected & held_out
