@@ -3,13 +3,11 @@
 import cvxpy as cp
 import numpy as np
 
-from irl_dist.arrays import Floats
 from irl_dist.errors import SolverError
-from irl_dist.irl.programme import Programme
+from irl_dist.irl.programme import Answer, Programme
 
 
-def solve_cone(programme: Programme, solver: str) -> tuple[Floats, float, bool]:
-    """The weights, the optimum, and whether the solver reached its own tolerance."""
+def solve_cone(programme: Programme, solver: str) -> Answer:
     weights = cp.Variable(programme.features.shape[1])
     thresholds = cp.Variable(len(programme.group_start) - 1)
     slacks = cp.Variable(len(programme.row), nonneg=True)
@@ -24,4 +22,4 @@ def solve_cone(programme: Programme, solver: str) -> tuple[Floats, float, bool]:
         raise SolverError(f"{solver} failed on this programme: {error} Try solver='dual'.") from error
     if weights.value is None:
         raise SolverError(f"{solver} ended with the status {problem.status}. Try solver='dual'.")
-    return np.asarray(weights.value), float(problem.value), problem.status == cp.OPTIMAL
+    return Answer(np.asarray(weights.value), float(problem.value), problem.status == cp.OPTIMAL)

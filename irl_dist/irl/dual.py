@@ -5,23 +5,27 @@ Each constraint has a signed multiplier u, in [0, C] under a b and in [-C, 0] un
 negative, and ends at 0. Then w = v / |v|, and |v| is the optimum.
 
 Raising one multiplier and lowering another by as much keeps the total, and such moves reach every feasible
-point. They see only differences of rows, so sparse features need no centring. No step calls BLAS, whose
-sums depend on the number of threads.
+point. They see only differences of rows, so sparse features need no centring. No step calls BLAS. If the moves
+have not closed the duality gap in about the time of an interior-point solve, that takes over.
 """
 
-from math import sqrt
+from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
-from irl_dist.irl.programme import Programme
+from irl_dist.irl.programme import Answer, Programme, length
 from irl_dist.mdp.checks import frozen, unsigned
 
-NO_MARGIN = 1e-7  # An optimum below this share of a typical row's length is rounding: the ranks overlap.
-GAP_FLOOR = 1e-10  # Share of a typical row's length below which float64 cannot show a gap.
-MAX_CHECKS = 400
+ON_BOUND = 1e-12  # Share of C within which a multiplier rests on its bound.
+# Work is counted in stored entries visited, never in seconds, so that a fit repeats exactly.
+ROW_WORK = 10  # What a move costs besides its entries.
+CHECK_WORK = 30_000  # What checking the gap costs besides its entries.
+INTERIOR_SWEEPS = 500  # What an interior-point solve costs besides its dense factorisations.
 
 
 class Dual(NamedTuple):
@@ -29,46 +33,64 @@ class Dual(NamedTuple):
     column: Ints
     value: Floats
     row: Ints
+    group: Ints
     lowest: Floats  # Each multiplier's lower bound; the upper one is C higher.
     c: float
     u: Floats
     surplus: Floats
-    v: Floats
-    scratch: Floats  # One row, spread out; zero between moves.
+    spread: Floats  # features x 2: v, and beside it in the cache a scratch row that is zero between moves.
 
 
-def length(vector: Floats) -> float:
-    return sqrt(np.einsum("i,i", vector, vector))
-
-
-def solve_dual(programme: Programme, tolerance: float) -> tuple[Floats, bool]:
-    """The vector v, zero if the ranks overlap, and whether the relative gap came within the tolerance."""
-    features, row, group = programme.features, programme.row, programme.group
-    demonstrators, width = features.shape
+def solve_dual(programme: Programme, tolerance: float) -> Answer:
+    """Stops when the gap is within `tolerance` times the optimum, or the optimum is shown to be 0."""
+    least_optimum, programme = programme.least_optimum, _centred_if_dense(programme)
+    features, row, c = programme.features, programme.row, programme.c
     u, surplus = _feasible_start(programme)
-    lowest = np.minimum(programme.sign, 0) * programme.c
+    lowest = np.minimum(programme.sign, 0) * c
     arrays = unsigned(features.indptr), unsigned(features.indices), frozen(features.data, np.float64)
-    dual = Dual(*arrays, row, lowest, programme.c, u, surplus, np.zeros(width), np.zeros(width))
-    typical = length(features.data) / sqrt(demonstrators)
-    transposed = features.T
-    for check in range(MAX_CHECKS):
-        dual.v[:] = transposed @ np.bincount(row, u, demonstrators)
-        norm = length(dual.v)
-        if norm <= NO_MARGIN * typical:
-            return np.zeros(width), True
-        scores = (features @ dual.v)[row]
+    dual = Dual(*arrays, row, programme.group, lowest, c, u, surplus, np.zeros((features.shape[1], 2)))
+    transposed, work = features.T, np.diff(features.indptr)[row] + ROW_WORK
+    sweep_work, spent = int(work.sum()), 0
+    budget = INTERIOR_SWEEPS * sweep_work + min(len(row), features.shape[1]) ** 3
+    for check in count():
+        v = dual.spread[:, 0] = transposed @ np.bincount(row, u)
+        norm = length(v)
+        if norm <= least_optimum:
+            break
+        scores = (features @ v)[row]
         thresholds = programme.best_thresholds(scores)
-        if norm - programme.objective(scores, thresholds) / norm <= tolerance * norm + GAP_FLOOR * typical:
-            return dual.v, True
-        # A multiplier that rests on the bound its score calls for, with room to spare, sits out.
-        height = scores - thresholds[group]
-        misplaced = np.where(height < 0, u < lowest + programme.c, u > lowest)
-        active = np.flatnonzero(np.abs(height) <= np.abs(height[misplaced]).max(initial=0))
-        active = active[np.lexsort((scores[active], group[active]))]
-        active_start = np.searchsorted(group[active], np.arange(len(programme.group_start)))
-        sweeps = 1 + (check * (len(row) + 500)) // max(len(active), 1)
-        _sweep(dual, active, active_start, scores, min(sweeps, 5000))
-    return dual.v, False
+        if norm - programme.objective(scores, thresholds) / norm <= tolerance * norm + programme.resolution:
+            break
+        if spent > budget:
+            from irl_dist.irl.interior import solve_interior
+
+            return solve_interior(programme, norm)
+        active = _unsettled(dual, scores - thresholds[programme.group])
+        # Weight moves within blocks of groups that share a threshold, or have a surplus between them.
+        parted = (thresholds[:-1] > thresholds[1:]) & (surplus[:-1] <= 0)
+        block_start = np.searchsorted(active, programme.group_start[np.r_[True, parted, True]])
+        # Sweep for at least as long as a check takes, and for longer as the solve goes on.
+        allowance = sweep_work + CHECK_WORK + spent // 8
+        sweeps = min(1 + allowance // (int(work[active].sum()) + 1), 10 * (check + 1))
+        _sweep(dual, active, block_start, sweeps, check)
+        spent += allowance
+    return Answer(v, norm, True)
+
+
+def _centred_if_dense(programme: Programme) -> Programme:
+    """Centring changes nothing but the rounding, which a large common offset would make coarse."""
+    rows, width = programme.features.shape
+    if programme.features.nnz < rows * width:
+        return programme
+    dense = programme.features.toarray()
+    return replace(programme, features=csr_array(dense - dense.mean(axis=0)))
+
+
+def _unsettled(dual: Dual, heights: Floats) -> Ints:
+    """The constraints that are no further from their threshold than the furthest with a wrong multiplier."""
+    room = np.where(heights < 0, dual.lowest + dual.c - dual.u, dual.u - dual.lowest)
+    distances = np.abs(heights)
+    return np.flatnonzero(distances <= distances[room > ON_BOUND * dual.c].max(initial=0))
 
 
 def _feasible_start(programme: Programme) -> tuple[Floats, Floats]:
@@ -82,75 +104,53 @@ def _feasible_start(programme: Programme) -> tuple[Floats, Floats]:
 
 
 @njit(cache=True, nogil=True)
-def _sweep(dual: Dual, active: Ints, active_start: Ints, scores: Floats, sweeps: int) -> None:
-    """Pair the lowest scores that can rise with the highest that can fall, within and between groups."""
-    groups = len(dual.surplus)
-    for sweep in range(sweeps):
-        if sweep:
-            for group in range(groups):
-                _rescore(dual, active[active_start[group] : active_start[group + 1]], scores)
-        for rising in range(groups):
-            for falling in range(groups - 1, -1, -1):
-                room = np.inf  # Weight moves to a later group only as far as the surplus between allows.
-                for between in range(falling, rising):
-                    room = min(room, dual.surplus[between])
-                if room <= 0:
-                    break
-                moved = 0.0
-                low, high = active_start[rising], active_start[falling + 1] - 1
-                while low < active_start[rising + 1] and high >= active_start[falling] and moved < room:
-                    up, down = active[low], active[high]
-                    if scores[up] >= scores[down]:
-                        break
-                    up_room = dual.lowest[up] + dual.c - dual.u[up]
-                    down_room = dual.u[down] - dual.lowest[down]
-                    limit = min(up_room, down_room, room - moved)
-                    step = _move(dual, dual.row[up], dual.row[down], limit) if limit > 0 else 0.0
-                    dual.u[up] = dual.lowest[up] + dual.c if step >= up_room else dual.u[up] + step
-                    dual.u[down] = dual.lowest[down] if step >= down_room else dual.u[down] - step
-                    moved = room if step >= room - moved else moved + step
-                    low += step < limit or step >= up_room
-                    high -= step < limit or step >= down_room
-                for between in range(min(rising, falling), max(rising, falling)):
-                    dual.surplus[between] += moved if rising < falling else -moved
+def _sweep(dual: Dual, active: Ints, block_start: Ints, sweeps: int, seed: int) -> None:
+    """Take each block in shuffled order, and pair each constraint with the last that is off its bounds."""
+    for _ in range(sweeps):
+        for block in range(len(block_start) - 1):
+            partner, end = -1, block_start[block + 1]
+            for place in range(block_start[block], end):
+                seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF  # A linear congruential generator.
+                drawn = place + (seed * (end - place) >> 31)
+                member = active[drawn]
+                active[drawn], active[place] = active[place], member
+                if partner >= 0:
+                    _exchange(dual, min(partner, member), max(partner, member))
+                if partner < 0 or _is_free(dual, member) or not _is_free(dual, partner):
+                    partner = member
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _rescore(dual: Dual, members: Ints, scores: Floats) -> None:
-    """Update these constraints' scores and sort them, by Shell's method: they are nearly in order."""
-    for member in members:
-        row = dual.row[member]
-        score = 0.0
-        for entry in range(dual.row_start[row], dual.row_start[row + 1]):
-            score += dual.value[entry] * dual.v[dual.column[entry]]
-        scores[member] = score
-    stride = len(members)
-    while stride > 1:
-        stride = (stride + 1) // 3
-        for last in range(stride, len(members)):
-            member, place = members[last], last
-            while place >= stride and scores[members[place - stride]] > scores[member]:
-                members[place] = members[place - stride]
-                place -= stride
-            members[place] = member
+@njit(cache=True, nogil=True, inline="always")
+def _is_free(dual: Dual, member: int) -> bool:
+    return ON_BOUND * dual.c < dual.u[member] - dual.lowest[member] < (1 - ON_BOUND) * dual.c
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _move(dual: Dual, up: int, down: int, limit: float) -> float:
-    """Add to v the multiple of row `up` less row `down`, from 0 to `limit`, that shortens it most."""
-    column, value, v, scratch = dual.column, dual.value, dual.v, dual.scratch
-    slope = curvature = 0.0
-    for entry in range(dual.row_start[up], dual.row_start[up + 1]):
-        slope -= value[entry] * v[column[entry]]
-        curvature += value[entry] * value[entry]
-        scratch[column[entry]] = value[entry]
-    for entry in range(dual.row_start[down], dual.row_start[down + 1]):
-        slope += value[entry] * v[column[entry]]
-        curvature += value[entry] * (value[entry] - 2 * scratch[column[entry]])
-    step = 0.0 if slope <= 0 else limit if slope >= limit * curvature else slope / curvature
-    for entry in range(dual.row_start[up], dual.row_start[up + 1]):
-        v[column[entry]] += step * value[entry]
-        scratch[column[entry]] = 0
-    for entry in range(dual.row_start[down], dual.row_start[down + 1]):
-        v[column[entry]] -= step * value[entry]
-    return step
+@njit(cache=True, nogil=True, inline="always")
+def _exchange(dual: Dual, first: int, second: int) -> None:
+    """Add to the first multiplier, and take from the second, the feasible amount that shortens v most."""
+    u, lowest, column, value, spread = dual.u, dual.lowest, dual.column, dual.value, dual.spread
+    most = min(lowest[first] + dual.c - u[first], u[second] - lowest[second])
+    least = max(lowest[first] - u[first], u[second] - lowest[second] - dual.c)
+    for between in range(dual.group[first], dual.group[second]):
+        least = max(least, -dual.surplus[between])
+    if least < most:
+        one, other = dual.row[first], dual.row[second]
+        slope = curvature = 0.0
+        for entry in range(dual.row_start[one], dual.row_start[one + 1]):
+            slope -= value[entry] * spread[column[entry], 0]
+            curvature += value[entry] * value[entry]
+            spread[column[entry], 1] = value[entry]
+        for entry in range(dual.row_start[other], dual.row_start[other + 1]):
+            slope += value[entry] * spread[column[entry], 0]
+            curvature += value[entry] * (value[entry] - 2 * spread[column[entry], 1])
+        step = min(max(slope / curvature, least), most) if curvature > 0 else 0.0
+        for entry in range(dual.row_start[one], dual.row_start[one + 1]):
+            spread[column[entry], 0] += step * value[entry]
+            spread[column[entry], 1] = 0
+        if step:
+            for entry in range(dual.row_start[other], dual.row_start[other + 1]):
+                spread[column[entry], 0] -= step * value[entry]
+            u[first] += step
+            u[second] -= step
+            for between in range(dual.group[first], dual.group[second]):
+                dual.surplus[between] += step

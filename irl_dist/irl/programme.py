@@ -11,8 +11,9 @@ The constraints fall into 2(k - 1) groups, one for each threshold in that order.
 """
 
 from dataclasses import dataclass
-from math import ceil, floor, isfinite
-from typing import Any
+from functools import cached_property
+from math import ceil, floor, isfinite, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,10 +24,25 @@ from irl_dist.errors import InputError
 from irl_dist.mdp.checks import as_matrix
 
 ROUNDING = 1e-9  # Lets C = 1/n count as exactly that.
+NO_MARGIN = 1e-6  # An optimum below this share of the distance between the end ranks' means counts as 0.
+RESOLUTION = 1e-11  # Share of a typical row's length below which rounding hides a margin or a gap.
 
 
 class OverlappingRanks(InputError):
     """No direction puts the ranks in order with a positive margin, so the weights would mean nothing."""
+
+
+class Answer(NamedTuple):
+    """What a solver found."""
+
+    direction: Floats  # The weights, at any length.
+    optimum: float
+    converged: bool
+
+
+def length(vector: Floats) -> float:
+    """The Euclidean norm, without BLAS, whose sums depend on the number of threads."""
+    return sqrt(np.einsum("i,i", vector, vector))
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,16 @@ class Programme:
     group: Ints  # Each constraint's group.
     sign: Floats  # Each constraint's side: +1 for staying above a b, -1 for staying below an a.
     group_start: Ints  # groups + 1
+
+    @cached_property
+    def resolution(self) -> float:
+        return RESOLUTION * length(self.features.data) / sqrt(self.features.shape[0])
+
+    @cached_property
+    def least_optimum(self) -> float:
+        """At or below this, the ranks overlap."""
+        shares = self.sign / np.diff(self.group_start)[self.group]
+        return NO_MARGIN * length(self.features.T @ np.bincount(self.row, shares)) + self.resolution
 
     def best_thresholds(self, scores: Floats) -> Floats:
         """The optimal thresholds for these scores of the constraints; of several, those with least slack.
@@ -109,12 +135,14 @@ def build_programme(features: Any, ranks: ArrayLike, c: float, nu: float | None)
     groups = [rows for rows in members for _ in range(2)][1:-1]
     group_sizes = [len(rows) for rows in groups]
     group = np.repeat(np.arange(len(groups)), group_sizes)
-    price = _price_of_slack(c, nu, int(min(sizes[0], sizes[-1])))
+    price = price_of_slack(c, nu, whole)
     sign = 1.0 - 2 * (group % 2)
     return Programme(matrix, price, np.concatenate(groups), group, sign, np.cumsum([0, *group_sizes]))
 
 
-def _price_of_slack(c: float, nu: float | None, end_size: int) -> float:
+def price_of_slack(c: float, nu: float | None, ranks: Ints) -> float:
+    """C, given either itself or nu."""
+    end_size = int(np.bincount(ranks)[[1, -1]].min())
     if nu is not None:
         if c != 1.0:
             raise InputError(f"c={c} and nu={nu} both set the price of slack. Give one of them.")

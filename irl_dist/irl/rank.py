@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
-from irl_dist.irl.dual import NO_MARGIN, length, solve_dual
-from irl_dist.irl.programme import OverlappingRanks, build_programme
+from irl_dist.irl.dual import solve_dual
+from irl_dist.irl.programme import OverlappingRanks, build_programme, length
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def fit_rank_irl(
     c: float = 1.0,
     *,
     nu: float | None = None,
-    tolerance: float = 1e-6,
+    tolerance: float = 1e-5,
     solver: str = "dual",
 ) -> RankFit:
     """Find the reward weights that put ranked demonstrators in order with the largest sum of margins.
@@ -56,24 +56,28 @@ def fit_rank_irl(
     if not 0 < tolerance < 1:
         raise InputError(f"tolerance={tolerance} is no share of the optimum. Give a number between 0 and 1.")
     programme = build_programme(features, ranks, c, nu)
-    demonstrators = programme.features.shape[0]
     if solver == "dual":
-        direction, converged = solve_dual(programme, tolerance)
-        optimum = length(direction)
+        direction, optimum, converged = solve_dual(programme, tolerance)
     else:
         from irl_dist.irl.cone import solve_cone
 
         direction, optimum, converged = solve_cone(programme, solver)
-    if optimum <= NO_MARGIN * length(programme.features.data) / demonstrators**0.5:
-        raise OverlappingRanks(
-            f"The ranks overlap: at C={programme.c:.4g} no reward separates them, so the optimum is 0 and "
-            "weights would mean nothing. Allow more slack (a smaller c or a larger nu), prune, or add features."
-        )
-    weights = direction / length(direction)
+    weights = direction / (length(direction) or 1)
     scores = (programme.features @ weights)[programme.row]
     thresholds = programme.best_thresholds(scores)
-    slacks = np.bincount(programme.row, programme.slacks(scores, thresholds), demonstrators)
-    gap = max(optimum - programme.objective(scores, thresholds), 0)
+    objective = programme.objective(scores, thresholds)
+    if converged and (optimum <= programme.least_optimum or objective <= programme.resolution):
+        raise OverlappingRanks(
+            f"The ranks overlap: at C={programme.c:.4g} no reward separates them, so the optimum is 0 and "
+            "weights would mean nothing. Allow more slack (a smaller c, a larger nu), prune, or add features."
+        )
+    if not objective > 0:
+        raise OverlappingRanks(
+            f"The ranks overlap or nearly do: at C={programme.c:.4g} the solver stopped without separating "
+            "them. Allow more slack (a smaller c, a larger nu), or bring the features to similar scales."
+        )
+    slacks = np.bincount(programme.row, programme.slacks(scores, thresholds))
+    gap = max(optimum - objective, 0.0)
     if not converged:
         log.warning("Rank IRL stopped short of its tolerance: the gap is %.3g of %.3g.", gap, optimum)
     status = "optimal" if converged else "inaccurate"
