@@ -16,8 +16,16 @@ from numpy.typing import NDArray
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import Grid
+from irl_dist.traces.matching.candidates import (
+    CANDIDATES,
+    RADIUS_M,
+    STEP_M,
+    find_candidates,
+    misfit,
+    next_judged,
+)
 from irl_dist.traces.matching.costs import U_TURN_M, UNITS_PER_M
-from irl_dist.traces.matching.labels import COST_SHIFT, REACH_M, ROAD_MASK
+from irl_dist.traces.matching.labels import BLOCK, COST_SHIFT, REACH_M, ROAD_MASK
 from irl_dist.traces.matching.model import (
     ALONG,
     MAX_GAP_S,
@@ -31,14 +39,11 @@ from irl_dist.traces.matching.model import (
     Track,
     helper,
     kernel,
+    prefetch,
 )
 
-RADIUS_M = 50.0  # a fix farther than this from every road is off the map
-STEP_M = 20.0  # a fix nearer than this to the last one judged shows only jitter
-GPS_ERROR_M = 8.0
 DETOUR_M = 10.0  # the detour that is e times less likely than none, between close fixes…
 DETOUR_SHARE = 0.04  # …and how it grows with the distance between them
-AGAINST_HEADING = 3.0  # the log of the odds that a moving cab's heading is not reversed
 TOP_SPEED_M_S = 70.0
 SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
 SKIP_M = 120.0  # a fix is a spike if the route through it is this much longer…
@@ -47,21 +52,22 @@ SPIKE_S = 10.0  # several fixes in a row are skipped only within this time
 BREAK_M = 200.0  # what starting a new piece costs above skipping a fix
 BEAM_M = 200.0  # a state this far behind the best is dropped; more than a U-turn, which the best may yet need
 WIDE_BEAM_M = 2000.0  # when a fix is hard to reach, the one before it is done again with this beam
-CANDIDATES = 8
 MAX_STATES = 16  # a state's place in its layer takes four bits of a hub's score
 
 
 class Work(NamedTuple):
     states: NDArray[Any]  # STATE, layer after layer
     near: NDArray[Any]  # STATE[CANDIDATES + 1]: the present fix's candidates, nearest first
+    keys: Ints  # int64[segments + 1]: room to rank the segments near a fix
     best: Ints  # int64[CANDIDATES]: each candidate's best arrival, in the form of `hubs`
     hubs: Ints  # int64[roads]: (era, score on leaving the hub, state); older eras compare as larger
     era: Ints  # int64[1]
 
 
-def new_work(roads: int, fixes: int) -> Work:
+def new_work(roads: int, segments: int, fixes: int) -> Work:
     states, near = np.empty((fixes + 1) * MAX_STATES, STATE), np.zeros(CANDIDATES + 1, STATE)
-    return Work(states, near, np.empty(CANDIDATES, np.int64), np.full(roads, 1 << 62), np.array([1 << 62]))
+    keys, best = np.empty(segments + 1, np.int64), np.empty(CANDIDATES, np.int64)
+    return Work(states, near, keys, best, np.full(roads, 1 << 62), np.array([1 << 62]))
 
 
 @kernel
@@ -72,11 +78,16 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
     leader, since_m, redone = -1, 0.0, -1
     undo = low, high, fix, leader, since_m
     while fix < len(x):
-        following = _next_judged(track, fix)
+        following = next_judged(track, fix)
         after = min(following, len(x) - 1)
         until_m = _apart(x[after] - x[fix], y[after] - y[fix])
         scale_m = DETOUR_M + DETOUR_SHARE * min(since_m + until_m, 2000.0)
-        count = _find_candidates(grid, onward, track, fix, scale_m, work.near)
+        count = find_candidates(grid, onward, track, fix, work.keys, work.near)
+        for index in range(count):
+            work.near[index].score *= scale_m
+            label = routes.roads[work.near[index].road].behind
+            prefetch(routes.behind, label)
+            prefetch(routes.behind, label + BLOCK)
 
         # What the best state would cost by now, had it flown straight to this fix.
         direct, straight_m = math.inf, 0.0
@@ -114,7 +125,7 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
         for index in range(count):
             states[end] = work.near[index]
             state, arrival = states[end], work.best[index]
-            score = _score(work, low, high, arrival) if low < high else math.inf
+            score = _score(work, low, arrival) if low < high else math.inf
             state.kind, state.before = MOVED, low + (arrival & (MAX_STATES - 1))
             if restart < score:
                 state.kind, state.before, score = STARTED, leader, restart
@@ -127,8 +138,8 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
             away_m = _apart(x[fix] - old.x, y[fix] - old.y)
             if end - high == MAX_STATES or not _in_time(time_s, old.seen, fix):
                 continue
-            stood = away_m <= RADIUS_M + STEP_M and _misfit(away_m) * scale_m < skip_m
-            score = old.score + (_misfit(away_m) * scale_m if stood else skip_m)
+            stood = away_m <= RADIUS_M + STEP_M and misfit(away_m) * scale_m < skip_m
+            score = old.score + (misfit(away_m) * scale_m if stood else skip_m)
             # Skipping saves the way back from the fix too, which the other states have yet to pay.
             if score + _apart(x[after] - old.x, y[after] - old.y) - until_m > limit - BEAM_M / 2:
                 continue
@@ -144,6 +155,8 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
         for index in range(high, end):
             if states[index].score + states[index].away_m < best:
                 best, leader = states[index].score + states[index].away_m, index
+            for block in range(3):
+                prefetch(routes.ahead, routes.roads[states[index].road].ahead + block * BLOCK)
         low, high, fix, since_m = high, end, following, until_m
 
     begin = len(chosen)
@@ -156,28 +169,6 @@ def find_states(grid: Grid, onward: Floats, routes: Routes, track: Track, work: 
 @helper
 def _apart(east_m: float, north_m: float) -> float:
     return math.sqrt(east_m * east_m + north_m * north_m)
-
-
-@helper
-def _misfit(away_m: float) -> float:
-    """The negative log likelihood of a GPS error: normal, with exponential tails."""
-    errors = away_m / GPS_ERROR_M
-    return errors * errors / 2 if errors < 2 else 2 * errors - 2
-
-
-@helper
-def _next_judged(track: Track, fix: int) -> int:
-    """The next fix that has moved on from this one, or lies at either end of a gap."""
-    time_s, last = track.time_s, len(track.x) - 1
-    later = fix + 1
-    while (
-        later < last
-        and max(time_s[later] - time_s[later - 1], time_s[later + 1] - time_s[later]) <= MAX_GAP_S
-    ):
-        if (track.x[later] - track.x[fix]) ** 2 + (track.y[later] - track.y[fix]) ** 2 >= STEP_M**2:
-            break
-        later += 1
-    return later
 
 
 @helper
@@ -198,54 +189,9 @@ def _passed(states: Any, low: int, high: int, old: Any, score: float) -> bool:
 
 
 @helper
-def _find_candidates(grid: Grid, onward: Floats, track: Track, fix: int, scale_m: float, near: Any) -> int:
-    """Put in `near` the points where the distance from the fix to a road is least, scored by their misfit.
-
-    A segment's end counts only if the road does not come nearer beyond it. So a street cut into
-    many short roads gives one candidate, and crowds out no other street.
-    """
-    if not abs(track.x[fix]) + abs(track.y[fix]) < 1e8:
-        return 0
-    x, y, wrap = np.float32(track.x[fix]), np.float32(track.y[fix]), grid.side - 1
-    cell = (math.floor(y / grid.cell_m) & wrap) * grid.side + (math.floor(x / grid.cell_m) & wrap)
-    count, worst = 0, np.float32(RADIUS_M**2)
-    for listed in range(grid.cell_start[cell], grid.cell_start[cell + 1]):
-        index = grid.cell_segments[np.uint64(listed)]
-        segment = grid.segments[index]
-        dx, dy = x - segment.x, y - segment.y
-        beside_m = dx * segment.east + dy * segment.north
-        along_m = min(beside_m, segment.length_m)
-        dx, dy = dx - along_m * segment.east, dy - along_m * segment.north
-        squared = dx * dx + dy * dy
-        nearer_beyond = (beside_m > along_m) & (dx * onward[index, 0] + dy * onward[index, 1] > 0)
-        if (squared > worst) | (beside_m <= 0) | nearer_beyond:
-            continue
-        slot = count
-        while slot > 0 and near[slot - 1].away_m > squared:
-            near[slot] = near[slot - 1]
-            slot -= 1
-        state = near[slot]
-        state.x, state.y, state.east, state.north = x - dx, y - dy, segment.east, segment.north
-        state.road, state.offset_m, state.away_m = segment.road, segment.offset_m + along_m, squared
-        count = min(count + 1, CANDIDATES)
-        if count == CANDIDATES:
-            worst = near[count - 1].away_m
-    heading = track.heading[fix]
-    east, north = (
-        (np.float32(0), np.float32(0)) if math.isnan(heading) else (math.sin(heading), math.cos(heading))
-    )
-    for slot in range(count):
-        state = near[slot]
-        state.away_m = math.sqrt(state.away_m)
-        against = min(east * (east - state.east) + north * (north - state.north), 1.0)
-        state.score = scale_m * (_misfit(state.away_m) + AGAINST_HEADING * against)
-    return count
-
-
-@helper
-def _score(work: Work, low: int, high: int, arrival: int) -> float:
+def _score(work: Work, low: int, arrival: int) -> float:
     """An arrival's score in metres."""
-    return work.states[low].score + (((arrival - work.era[0]) >> 4) - (1 << 20)) / UNITS_PER_M
+    return work.states[low].score + (((arrival - work.era[0]) >> 4) - (1 << 20)) * (1 / UNITS_PER_M)
 
 
 @helper
@@ -322,7 +268,7 @@ def _arrive(
             slot += np.uint64(1)
         work.best[index], new.hub = never, via
         if arrival < never:
-            old, score = states[low + (arrival & (MAX_STATES - 1))], _score(work, low, high, arrival + inside)
+            old, score = states[low + (arrival & (MAX_STATES - 1))], _score(work, low, arrival + inside)
             if score - old.score <= TOP_SPEED_M_S * (time_s[fix] - time_s[old.seen]) + SLACK_M:
                 work.best[index], best = arrival + inside, min(best, score + new.score)
     return best

@@ -11,14 +11,16 @@ from irl_dist.roads.geometry import Projection
 from irl_dist.roads.grid import Grid, build_grid, read_only, sealed
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import Fixes
+from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M
 from irl_dist.traces.matching.costs import UNITS_PER_M, end_segments, turn_graphs
 from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, crossing_levels
-from irl_dist.traces.matching.lattice import RADIUS_M, STEP_M, find_states, new_work
+from irl_dist.traces.matching.lattice import find_states, new_work
 from irl_dist.traces.matching.model import ROAD, Matched, Routes, Track
 from irl_dist.traces.matching.passes import MAX_ROUTE_ROADS, PLACED, Piece, write_passes
 
 CELL_M = 50.0  # smaller cells list hardly fewer segments, and take more memory
-AGREEMENT = 0.4  # the least mean cosine between true headings and moves; a blank or scaled column has about 0
+AGREEMENT = 0.4  # the least mean cosine between true headings and moves; a blank column has about 0
+LOST_M = 1e8  # stands for a place that cannot be projected; beyond every road
 PASSES_PER_FIX = 16  # room to begin with; it doubles as needed
 
 
@@ -66,10 +68,12 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
     """The roads that each vehicle drove. A vehicle's result depends on its own fixes alone."""
     grid, onward, routes = sealed(matcher.grid), read_only(matcher.onward), sealed(matcher.routes)
     x, y = matcher.projection.to_metres(fixes.lon, fixes.lat)
+    lost = ~np.isfinite(x + y)
+    x[lost], y[lost] = LOST_M, LOST_M
     columns = sealed(Track(x, y, fixes.time_s, _useful_headings(fixes, x, y)))
     longest = int(np.diff(fixes.vehicle_start).max(initial=0))
     work, chosen, placed = (
-        new_work(len(routes.roads), longest),
+        new_work(len(routes.roads), len(grid.segments), longest),
         np.empty(longest, np.int32),
         np.empty(longest, PLACED),
     )
@@ -107,7 +111,7 @@ def _with_room(out: Matched, count: int, room: int) -> Matched:
 
 
 def _useful_headings(fixes: Fixes, x: Floats, y: Floats) -> Floats:
-    """Headings in radians, but NaN while standing and for a vehicle whose headings do not follow its moves."""
+    """Headings in radians; NaN while standing, and for a vehicle whose headings do not follow its moves."""
     if fixes.heading is None:
         return np.full(len(fixes), np.nan, np.float32)
     heading = np.radians(fixes.heading, dtype=np.float32)
@@ -116,9 +120,7 @@ def _useful_headings(fixes: Fixes, x: Floats, y: Floats) -> Floats:
     vehicle = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
     east, north = np.diff(x), np.diff(y)
     step_m = np.hypot(east, north)
-    moves = np.flatnonzero(
-        (step_m > STEP_M) & (step_m < 1e8) & ~np.isnan(heading[1:]) & (np.diff(vehicle) == 0)
-    )
+    moves = np.flatnonzero((step_m > STEP_M) & ~np.isnan(heading[1:]) & (np.diff(vehicle) == 0))
     cosine = (np.sin(heading[moves + 1]) * east[moves] + np.cos(heading[moves + 1]) * north[moves]) / step_m[
         moves
     ]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Floats, Ints
-from irl_dist.traces.matching.labels import ROAD_BITS, ROAD_MASK
+from irl_dist.traces.matching.labels import BLOCK, ROAD_BITS, ROAD_MASK
 from irl_dist.traces.matching.model import (
     ALONG,
     MOVED,
@@ -18,6 +18,7 @@ from irl_dist.traces.matching.model import (
     Track,
     helper,
     kernel,
+    prefetch,
 )
 
 SPUR_M = 10.0  # a piece's first or last road is dropped if GPS error can explain all that was driven on it
@@ -49,7 +50,13 @@ def write_passes(
     roads, begins_m, zero_m = out.road, piece.begins_m, piece.zero_m
     end, fixes, last_offset_m = count, 0, 0.0
     for step in range(len(chosen)):
-        state = states[chosen[step]]
+        state, coming = (
+            states[chosen[step]],
+            routes.roads[states[chosen[min(step + 2, len(chosen) - 1)]].road],
+        )
+        for block in range(2):
+            prefetch(routes.ahead, coming.ahead + block * BLOCK)
+            prefetch(routes.behind, coming.behind + block * BLOCK)
         if end + MAX_ROUTE_ROADS >= len(roads):
             return -1
         if state.kind == STARTED:
@@ -106,7 +113,7 @@ def _add_route(routes: Routes, roads: Ints, end: int, hub: int, target: int) -> 
 
 @helper
 def _place(placed: Any, count: int, fix: int, along_m: float) -> int:
-    """Add a fix, pooling it with those that it falls behind, so that jitter averages out (isotonic regression).
+    """Add a fix, pooled with those that it falls behind, so jitter averages out (isotonic regression).
 
     The last fix of a pool holds the pool's mean and size.
     """
