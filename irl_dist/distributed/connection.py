@@ -1,0 +1,162 @@
+"""The connection to Ray: to the caller's own, to a cluster, or to a private one on this machine's cores."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from irl_dist.distributed.private import ONE_THREAD, client_environment, private_cluster
+from irl_dist.errors import InputError
+
+# Ray sets this for the entry point of a job, beside RAY_ADDRESS.
+JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+# Ray itself tries a dead address for many minutes.
+REACH_TIMEOUT_S = 10
+
+_SET_BY_RAY = ("RAY_", "PYTHONBREAKPOINT")
+_DRIVER = {
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # Else SIGTERM prints a C++ stack trace.
+}
+
+
+@dataclass(frozen=True)
+class Cluster:
+    cpus: int  # How many tasks or actors to run at once.
+
+
+@contextmanager
+def connect(address: str | None = None, workers: int | None = None) -> Iterator[Cluster]:
+    """Use Ray within the block, on at most `workers` CPUs of a cluster, or with that many local workers.
+
+    In order of choice: a Ray that this process has initialised, which stays up; `address`; the cluster that
+    this Ray job runs in; a private cluster, which ends with the block. Other local clusters are ignored.
+    Enter the block before importing Ray if you can: the private cluster then starts during that import.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers is {workers}. Give 1 or more, or leave it out to use every CPU.")
+    if address is None and JOB_VARIABLE in os.environ:
+        address = os.environ["RAY_ADDRESS"]
+    with ExitStack() as stack:
+        if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+            stack.enter_context(_exit_on_sigterm())
+            stack.enter_context(_attached(address) if address else _local(workers or _usable_cpus()))
+        import ray
+
+        # An autoscaling cluster may have no CPUs until it is asked for one.
+        cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
+        yield Cluster(min(cpus, workers or cpus))
+
+
+@contextmanager
+def _local(cpus: int) -> Iterator[None]:
+    client = client_environment()
+    with _environment(client), private_cluster([cpus], client) as wait_until_up:
+        import ray  # noqa: F401
+
+        with _driver(wait_until_up().address, log_to_driver=False):
+            yield
+
+
+@contextmanager
+def _attached(address: str) -> Iterator[None]:
+    _check_reachable(address)
+    # A job's own variables win, and Ray refuses to merge a name that is given twice.
+    in_job = JOB_VARIABLE in os.environ
+    threads = {name: value for name, value in ONE_THREAD.items() if not (in_job and name in os.environ)}
+    import ray
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_driver(address, runtime_env={"env_vars": threads}))
+        except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+            raise InputError(
+                f"Cannot join the Ray cluster at {address}: {str(error).splitlines()[0]} Run on one of its "
+                "nodes with its token in RAY_AUTH_TOKEN, or use `ray job submit`."
+            ) from error
+        yield
+
+
+@contextmanager
+def _driver(address: str, **options: Any) -> Iterator[None]:
+    import ray
+    from ray._raylet import AuthenticationTokenLoader, Config
+
+    # Ray reads these variables on import, which may have come before they were set.
+    constants = {
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,  # Else `uv run` uploads the folder and builds it again.
+        "ENABLE_RAY_CLUSTER": os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0",
+    }
+    with _environment(_DRIVER), patch.multiple(ray._private.ray_constants, **constants):
+        Config.initialize("")
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            sigterm_handler = signal.getsignal(signal.SIGTERM)
+            ray.init(address, logging_level=logging.ERROR, **options)
+            if signal.getsignal(signal.SIGTERM) is not sigterm_handler:
+                signal.signal(signal.SIGTERM, sigterm_handler)
+            yield
+        finally:
+            ray.shutdown()
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
+def _check_reachable(address: str) -> None:
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.scheme or not parts.hostname or not parts.port:
+            raise ValueError("it is not HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), REACH_TIMEOUT_S).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach --address {address}: {error}. Give the head node's HOST:PORT, which `ray start` "
+            "prints. A dashboard's URL is for `ray job submit`."
+        ) from error
+
+
+def _usable_cpus() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0))
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):  # No quota.
+        return cores
+    return max(1, min(cores, quota // period))
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    """Set these variables. Afterwards undo that, and whatever Ray set among its own."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in [name for name in os.environ if name in variables or name.startswith(_SET_BY_RAY)]:
+            if name in before:
+                os.environ[name] = before[name]
+            else:
+                del os.environ[name]
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM unwind the stack, as Ctrl-C does. Afterwards the caller's handler is back."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
