@@ -98,7 +98,7 @@ def _having(network: Network, key: str, wanted: pa.Array) -> Bools:
         parts = pc.split_pattern(own, ";")
         own, road = parts.flatten(), to_numpy(pc.list_parent_indices(parts))
         own, wanted = (
-            pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+            pc.utf8_lower(pc.utf8_normalize(pc.utf8_trim_whitespace(texts), "NFKD"))
             for texts in (own, pc.split_pattern(wanted, ";").flatten())
         )
     unknown = wanted.filter(pc.invert(pc.is_in(wanted, own)))

@@ -4,8 +4,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from irl_dist.arrays import Floats, Ints
+
+Places = NDArray[np.complexfloating[Any, Any]]  # x + iy, in metres
 
 
 class Projection(NamedTuple):

@@ -16,29 +16,32 @@ from irl_dist.roads.chains import merge_chains
 from irl_dist.roads.columns import to_arrow
 from irl_dist.roads.density import PIXEL_M, centre_of, draw, pixel_of
 from irl_dist.roads.geofile import Shapes
-from irl_dist.roads.geometry import Projection
+from irl_dist.roads.geometry import Places, Projection
 from irl_dist.roads.junctions import points_of
 from irl_dist.roads.lines import Lines, cut_into_roads
 from irl_dist.roads.network import Network
 from irl_dist.roads.ridges import find_ridges
 from irl_dist.roads.streets import end_nodes, trace_streets
 
+REACH_M = 400 * limits.MAX_SPAN_KM  # Fixes further from the middle would take the network past its limit.
 MIN_STEP_S = 4.0  # Between closer fixes, the error is as long as the step.
-MAX_STEP_S = 180.0
+MAX_STEP_S = 600.0  # Longer is a gap in the log.
 MAX_SPEED_M_S = 45.0  # Faster is a spike.
 FULL_STEP_M = 60.0  # A shorter step counts for less, so that standing cabs draw nothing.
+NEARBY_STEPS = 3
 STRAIGHT_STEP_S = 12.0  # So brief a step keeps to the street, and is drawn whole.
 VOTE_REACH_M = 20.0
-VOTE_COSINE = 0.95  # A step tells a street's direction if it is within 18 degrees of it.
-MIN_OPPOSING_SHARE = 0.12  # Loops round a block make up to this share of a one-way street's steps seem wrong.
+VOTE_COSINE = 0.98  # A step tells a street's direction if it is within 11 degrees of it.
+MIN_OPPOSING_SHARE = 0.15  # Loops round a block make up to this share of a one-way street's steps seem wrong.
+MIN_TRAFFIC_SHARE = 0.01  # Of the streets at its ends. This share of their fixes stray far enough to draw it.
 MIN_ISLAND_M = 1000.0  # Less, with no link to the rest, is a yard or a car park.
 
 
 class Marks(NamedTuple):
-    """Places at which a cab was moving, as x + iy in metres."""
+    """Places at which a cab was moving."""
 
-    place: Floats
-    heading: Floats  # of length 1
+    place: Places
+    heading: Places  # of length 1
     weight: Floats  # 1 for a lone fix
 
 
@@ -52,19 +55,22 @@ def infer_network(lon: Floats, lat: Floats, time_s: Floats, track: Ints) -> Netw
     projection = Projection(*centre)
     x, y = projection.to_metres(lon, lat)
     is_new = np.diff(time_s // MIN_STEP_S, prepend=-np.inf) != 0
-    is_used = is_new & (np.hypot(x, y) < limits.MAX_SPAN_KM * 1000 / 2.5)
-    marks = _marks((x + 1j * y)[is_used], time_s[is_used], track[is_used])
+    is_used = is_new & (np.hypot(x, y) < REACH_M)
+    marks = _marks(x[is_used] + 1j * y[is_used], time_s[is_used], track[is_used])
 
     pixel, mark_pixel = np.unique(pixel_of(marks.place), return_inverse=True)
-    picture = draw(pixel, np.bincount(mark_pixel, marks.weight))
+    picture = draw(pixel, np.bincount(mark_pixel, marks.weight).astype(np.float32))
     links = find_ridges(picture)
     streets = trace_streets(centre_of(picture.pixel), links) if len(links) else np.empty(0, object)
-    streets = _without_islets(streets) if len(streets) else streets
     if not len(streets):
         raise too_few
-
-    tail, head = end_nodes(streets)[1]
     along, against = _count_steps(streets, centre_of(pixel), mark_pixel, marks)
+    is_real = _real_streets(streets, along + against)
+    if not is_real.any():
+        raise too_few
+
+    streets, along, against = streets[is_real], along[is_real], against[is_real]
+    tail, head = end_nodes(streets)[1]
     forward, backward = _legal_directions(along, against, tail, head)
     x, y, point_start = points_of(streets)
     node = np.full(len(x), -1)
@@ -77,11 +83,14 @@ def infer_network(lon: Floats, lat: Floats, time_s: Floats, track: Ints) -> Netw
     )
 
 
-def _marks(place: Floats, time_s: Floats, track: Ints) -> Marks:
+def _marks(place: Places, time_s: Floats, track: Ints) -> Marks:
     step, step_s = np.diff(place), np.diff(time_s)
     step_m = np.abs(step)
     is_driven = (np.diff(track) == 0) & (step_s <= MAX_STEP_S) & (step_m <= MAX_SPEED_M_S * step_s)
-    is_driven &= step_m > PIXEL_M
+    # The jitter of a standing cab makes steps too, but several of them lead nowhere.
+    padded = np.pad(place, NEARBY_STEPS, "edge")
+    progress_m = np.abs(padded[2 * NEARBY_STEPS + 1 :] - padded[: len(step)])
+    is_driven &= (step_m > PIXEL_M) & (progress_m > FULL_STEP_M)
     start, step, step_s, step_m = (one[is_driven] for one in (place[:-1], step, step_s, step_m))
     is_whole = step_s <= STRAIGHT_STEP_S
     weight = np.where(is_whole, step_m / FULL_STEP_M, np.minimum(step_m / FULL_STEP_M, 1))
@@ -100,13 +109,22 @@ def _components(source: Ints, target: Ints, nodes: int, connection: str) -> Ints
     return connected_components(graph, connection=connection)[1]
 
 
-def _without_islets(streets: Shapes) -> Shapes:
-    place, (tail, head) = end_nodes(streets)
-    island = _components(tail, head, len(place), "weak")[tail]
-    return streets[np.bincount(island, shapely.length(streets))[island] >= MIN_ISLAND_M]
+def _real_streets(streets: Shapes, steps: Floats) -> Bools:
+    """Which streets are neither the stray fixes of far busier ones at their ends, nor part of an islet."""
+    place, node = end_nodes(streets)
+    length_m = shapely.length(streets)
+    busiest = np.zeros(len(place))
+    np.maximum.at(busiest, node.ravel(), np.tile(steps / length_m, 2))
+    is_dead_end = np.bincount(node.ravel()) == 1
+    beside = np.where(is_dead_end[node], busiest[node[::-1]], busiest[node]).min(axis=0)
+    is_real = steps / length_m >= MIN_TRAFFIC_SHARE * beside
+    part = _components(node[0, is_real], node[1, is_real], len(place), "weak")[node]
+    is_real |= (part[0] != part[1]) & ~is_dead_end[node].any(axis=0)  # Cabs got across somehow.
+    island = _components(node[0], node[1], len(place), "weak")[node[0]]
+    return is_real & (np.bincount(island, length_m * is_real)[island] >= MIN_ISLAND_M)
 
 
-def _count_steps(streets: Shapes, pixel_centre: Floats, mark_pixel: Ints, marks: Marks) -> Floats:
+def _count_steps(streets: Shapes, pixel_centre: Places, mark_pixel: Ints, marks: Marks) -> Floats:
     """The weight of the steps that run along each street as it is drawn, and of those that run against it."""
     points, street = shapely.get_coordinates(shapely.segmentize(streets, PIXEL_M), return_index=True)
     place, is_piece = points @ (1, 1j), np.diff(street) == 0
@@ -121,7 +139,7 @@ def _count_steps(streets: Shapes, pixel_centre: Floats, mark_pixel: Ints, marks:
     cosine = (marks.heading * bearing.conj()[mark_pixel]).real
     votes = np.flatnonzero(np.abs(cosine) > VOTE_COSINE)
     side = street[nearest[mark_pixel[votes]]] * 2 + (cosine[votes] < 0)
-    return np.bincount(side, marks.weight[votes], 2 * len(streets)).reshape(-1, 2).T
+    return np.bincount(side, marks.weight[votes], 2 * len(streets)).astype(np.float32).reshape(-1, 2).T
 
 
 def _legal_directions(along: Floats, against: Floats, tail: Ints, head: Ints) -> tuple[Bools, Bools]:

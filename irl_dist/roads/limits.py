@@ -1,5 +1,7 @@
 """The area to which a network is clipped, and the limits on what is read."""
 
+import math
+
 import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
@@ -10,6 +12,7 @@ Area = tuple[float, float, float, float]  # west, south, east, north, in degrees
 MAX_FILE_BYTES = 2 << 30  # The places of an OpenStreetMap file's nodes take four times its size in memory.
 MAX_ROADS = 5_000_000  # Several times the largest cities.
 MAX_SPAN_KM = 1_500  # Within this, one projection keeps lengths to 0.2%.
+MARGIN_KM = 3.0  # A route between fixes two minutes apart strays less far from them.
 KM_PER_DEGREE = 111.2
 CUT_IT_DOWN = "Cut the file down to the city, for instance with `osmium extract` or `ogr2ogr -spat`."
 
@@ -17,11 +20,18 @@ CUT_IT_DOWN = "Cut the file down to the city, for instance with `osmium extract`
 def parse_area(area: Area | str) -> Area:
     try:
         west, south, east, north = map(float, area.split(",") if isinstance(area, str) else area)
-        if -180 <= west <= east <= 180 and -90 <= south <= north <= 90:
+        if west <= east and south <= north:
             return west, south, east, north
     except ValueError:
         pass
     raise InputError(f"--area is {area!r}: give west,south,east,north in degrees, such as 24.9,60.1,25,60.2.")
+
+
+def with_margin(area: Area) -> Area:
+    west, south, east, north = area
+    up = MARGIN_KM / KM_PER_DEGREE
+    across = up / math.cos(math.radians((south + north) / 2))
+    return west - across, south - up, east + across, north + up
 
 
 def touches(area: Area, lon: Floats, lat: Floats, point_start: Ints) -> Bools:

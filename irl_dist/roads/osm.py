@@ -69,8 +69,10 @@ class _Streets:
         elif kind.startswith("only_") and len(targets) > 1:
             self.done["restrictions_ambiguous"] += 1
         else:
-            via = (None, tuple(via_ways)) if via_ways else (via_nodes[0], ())
-            self.restrictions += [Restriction(kind, one, *via, other) for one in sources for other in targets]
+            node = None if via_ways else via_nodes[0]
+            self.restrictions += [
+                Restriction(kind, one, node, tuple(via_ways), other) for one in sources for other in targets
+            ]
 
     def _is_far(self, place: Any) -> bool:
         if self.area is None or not place.valid():
@@ -114,7 +116,7 @@ def read_osm(path: Path, file_format: str, area: limits.Area | None, done: Count
 
 
 def _as_lines(streets: _Streets, file: osmium.io.File) -> tuple[Lines, Ints]:
-    """Each run of a way's nodes that the file holds, and its way's id. Extracts omit nodes past their edge."""
+    """Each run of a way's nodes that the file holds, and its way's id. Extracts omit outlying nodes."""
     points = np.array(streets.points).reshape(-1, 3)
     _place_new_nodes(points, file)
     names, highways, forward, backward, counts = zip(*streets.ways.values(), strict=True)

@@ -24,13 +24,13 @@ _CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY", "AWS_CONTAINER_", "AWS_
 MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
 
 
-def read_roads(path: str | Path, area: limits.Area | str | None = None) -> Network:
+def read_roads(path: str | Path, area: limits.Area | None = None) -> Network:
     """The roads that a taxi may drive, from a local file or an s3:// URL.
 
-    Only roads that touch `area` (west, south, east, north) are kept. A file with the columns edge_id, u and
-    v is taken as it is, whatever the area.
+    `area` (west, south, east, north) is where the fixes lie. Roads are kept for 3 km around it, since routes
+    stray beyond their fixes. A file with the columns edge_id, u and v is taken as it is, whatever the area.
     """
-    return read_and_count(path, area)[0]
+    return read_and_count(path, None if area is None else limits.with_margin(area))[0]
 
 
 def read_and_count(path: str | Path, area: limits.Area | str | None) -> tuple[Network, Counter[str]]:

@@ -1,8 +1,8 @@
 """The ridges of a picture, by persistent homology.
 
-Lower a water level over the picture. Where two islands join, the link is a ridge if the lower island stood
-high enough above it. Where a link closes a ring, it is a ridge if the lake inside is deep enough below it.
-The highest paths between such links make a graph that has a cycle for each city block.
+Lower a water level over the picture, and link pixels as they emerge. The links that join two islands make a
+tree of highest paths. A link that closes a ring is kept if the lake inside lies deep enough below it, which
+gives a cycle for each city block. The tree's branches are then plucked, but for those that are dead ends.
 """
 
 import numpy as np
@@ -12,13 +12,13 @@ from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.density import ROW, Picture
 
 MIN_END_HEIGHT = 0.1  # A dead end must stand this high …
-MIN_END_PIXELS = 10  # … for this long, which is further than a street's blur reaches.
-MIN_DEPTH = 0.08  # How far a block must sink below the lowest street around it.
+MIN_END_PIXELS = 6  # … on this many pixels of crest, which the blur of a passing street does not give.
+MIN_DEPTH = 0.09  # How far a block must sink below the lowest street around it.
 
 
 def find_ridges(picture: Picture) -> Ints:
     """The pairs of neighbouring pixels, by position in the picture, that lie on a ridge."""
-    pixel, height = picture
+    pixel, height, is_crest = picture
     count = len(pixel)
     # `count` stands for any pixel below the floor, and for any square that has one as a corner.
     right, above, left, below = (_find(pixel, pixel + step) for step in (1, ROW, -1, -ROW))
@@ -39,7 +39,7 @@ def find_ridges(picture: Picture) -> Ints:
     lake, _ = _join_in_order(square[one[rings]], square[far_side[rings]], -bottom)
     joins[rings[low[rings] - bottom[lake] > MIN_DEPTH]] = True
     links = np.column_stack([one[joins], other[joins]])
-    return links[_without_twigs(links, height > MIN_END_HEIGHT)]
+    return links[_without_twigs(links, is_crest & (height > MIN_END_HEIGHT))]
 
 
 def _find(pixel: Ints, wanted: Ints) -> Ints:
@@ -49,7 +49,7 @@ def _find(pixel: Ints, wanted: Ints) -> Ints:
 
 @njit(cache=True, nogil=True)
 def _join_in_order(one: Ints, other: Ints, height: Floats) -> tuple[Ints, Bools]:
-    """For each link in turn: the summit of the lower of the two sets that it joins, and whether they are two."""
+    """For each link in turn: the lower summit of the sets at its ends, and whether those sets were two."""
     summit = np.arange(len(height))
     lower, joins = np.empty(len(one), np.int64), np.empty(len(one), np.bool_)
     for link in range(len(one)):
@@ -82,5 +82,6 @@ def _without_twigs(links: Ints, is_high: Bools) -> Bools:
         np.subtract.at(degree, stems, 1)
         np.subtract.at(link_sum, stems, plucked)
         np.maximum.at(high_behind, stems, high_behind[leaves] + is_high[leaves])
-        leaves = np.unique(stems[(degree[stems] == 1) & (high_behind[stems] < MIN_END_PIXELS)])
+        leaves = np.sort(stems[(degree[stems] == 1) & (high_behind[stems] < MIN_END_PIXELS)])
+        leaves = leaves[np.diff(leaves, prepend=-1) > 0]
     return is_left

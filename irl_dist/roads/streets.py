@@ -5,8 +5,9 @@ import shapely
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Ints
 from irl_dist.roads.geofile import Shapes
+from irl_dist.roads.geometry import Places
 
 SMOOTHING_ROUNDS = 6  # Enough to take the steps out of a diagonal of pixels.
 JUNCTION_M = 25.0  # Forks closer than this are one junction.
@@ -14,7 +15,7 @@ MIN_DEAD_END_M = 50.0
 SIMPLIFY_M = 3.0
 
 
-def trace_streets(place: Floats, links: Ints) -> Shapes:
+def trace_streets(place: Places, links: Ints) -> Shapes:
     """Lines in metres from junction to junction. `links` holds pairs of rows of `place`."""
     used, links = np.unique(links, return_inverse=True)
     place = place[used]
@@ -31,7 +32,7 @@ def trace_streets(place: Floats, links: Ints) -> Shapes:
     return shapely.simplify(_with_single_junctions(streets), SIMPLIFY_M) if len(streets) else streets
 
 
-def end_nodes(streets: Shapes) -> tuple[Floats, Ints]:
+def end_nodes(streets: Shapes) -> tuple[Places, Ints]:
     """The places at which streets end, and the number of each street's first and last."""
     ends = np.stack([shapely.get_coordinates(shapely.get_point(streets, end)) @ (1, 1j) for end in (0, -1)])
     return np.unique(ends, return_inverse=True)
@@ -46,8 +47,9 @@ def _with_single_junctions(streets: Shapes) -> Shapes:
     is_short = shapely.length(streets) < JUNCTION_M
     short = coo_array((np.ones(is_short.sum()), tuple(node[:, is_short])), shape=(len(place),) * 2)
     junction = connected_components(short, directed=False)[1]
-    centre = np.column_stack([np.bincount(junction, axis) for axis in (place.real, place.imag)])
-    centre /= np.bincount(junction)[:, None]
+    centre = np.column_stack(
+        [np.bincount(junction, axis) / np.bincount(junction) for axis in (place.real, place.imag)]
+    )
     streets, (tail, head) = streets[~is_short], junction[node[:, ~is_short]]
     points, street = shapely.get_coordinates(streets, return_index=True)
     is_first, is_last = np.diff(street, prepend=-1) != 0, np.diff(street, append=-1) != 0

@@ -117,7 +117,8 @@ def _is_line(shapes: Shapes) -> Bools:
 
 def _single_lines(shapes: Shapes) -> Shapes:
     """One line for each row, or None. A row's parts are joined end to end, and across any gaps."""
-    lines = np.where(_is_line(shapes), shapes, None)
+    lines = shapes.copy()
+    lines[~_is_line(shapes)] = None
     several = (shapely.get_type_id(shapes) == shapely.GeometryType.MULTILINESTRING) & ~shapely.is_empty(
         shapes
     )

@@ -85,7 +85,7 @@ def banned(network):
 
 
 def write_osm(path, places, ways, relations=(), node_tags=None, nodes_last=False):
-    """`ways` maps an id to (nodes, tags); a relation is (tags, from way, via node or list of ways, to way)."""
+    """`ways` maps an id to (nodes, tags). A relation is (tags, from way, via node or ways, to way)."""
 
     def tagged(tags):
         return "".join(f"<tag k={quoteattr(key)} v={quoteattr(value)}/>" for key, value in tags.items())

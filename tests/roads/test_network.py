@@ -83,7 +83,7 @@ def test_the_core_leaves_out_islands_and_one_way_roads_off_the_map():
 
 
 def test_a_network_survives_parquet_and_pickle(tmp_path):
-    network = network_of(CROSS, ARMS, banned=[(4, 2)], name=list("abcdefg") + [None], lanes=range(8))
+    network = network_of(CROSS, ARMS, banned=[(4, 2)], name=[*"abcdefg", None], lanes=range(8))
     pq.write_table(network.to_table(), tmp_path / "n.parquet", row_group_size=3)
     for copy in (
         Network.from_table(pq.read_table(tmp_path / "n.parquet")),

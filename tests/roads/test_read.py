@@ -14,7 +14,7 @@ from irl_dist.roads import limits
 from irl_dist.roads.network import OSM_CREDIT
 from irl_dist.roads.prepare import prepare_roads
 from irl_dist.roads.read import read_roads
-from tests.roads.maps import CROSS, banned, frame, line, save, write_osm
+from tests.roads.maps import CROSS, banned, degrees, frame, line, save, write_osm
 
 
 @pytest.fixture
@@ -104,6 +104,12 @@ def test_a_road_on_another_continent_is_refused_unless_an_area_leaves_it_out(tmp
     with pytest.raises(InputError, match="span 4,3"):
         read_roads(path)
     assert len(read_roads(path, (-10, 38, -9, 39))) == 2
+
+
+def test_roads_are_kept_for_some_way_around_the_fixes(tmp_path):
+    shapes = [line((east_m, 0), (east_m, 100)) for east_m in (0, 2900, 3100)]
+    network = read_roads(save(frame(shapes), tmp_path / "m.parquet"), (*degrees(0, 0), *degrees(0, 0)))
+    assert network.attributes["source_ids"].to_pylist() == ["0", "0", "1", "1"]
 
 
 def test_a_road_file_is_read_from_a_bucket(city, monkeypatch):

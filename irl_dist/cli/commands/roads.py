@@ -20,6 +20,6 @@ def command(
         print_json(summary)
         return
     done = summary.pop("done")
-    for title, facts in ((f"Reading {roads}", done), (f"Written to {out}", summary)):
+    for title, facts in (("Done", done), ("Written", summary)):
         rows = [(name.replace("_", " "), value) for name, value in facts.items() if value != ""]
         print_table(title, ("What", "Amount"), rows)
