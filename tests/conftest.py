@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from benchmarks import data
 
+pytest_plugins = ["tests.fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

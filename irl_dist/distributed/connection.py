@@ -88,16 +88,16 @@ def _attached(address: str) -> Iterator[None]:
 @contextmanager
 def _driver(address: str, **options: Any) -> Iterator[None]:
     import ray
-    from ray._raylet import AuthenticationTokenLoader, Config
 
     # Ray reads these variables on import, which may have come before they were set.
-    constants = {
+    constants: dict[str, Any] = {
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,  # Else `uv run` uploads the folder and builds it again.
         "ENABLE_RAY_CLUSTER": os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0",
     }
     with _environment(_DRIVER), patch.multiple(ray._private.ray_constants, **constants):
-        Config.initialize("")
-        AuthenticationTokenLoader.instance().reset_cache()
+        # Ray keeps the first token and mode that it sees, unless told to read them again.
+        ray._raylet.Config.initialize("")
+        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
         try:
             sigterm_handler = signal.getsignal(signal.SIGTERM)
             ray.init(address, logging_level=logging.ERROR, **options)
@@ -106,7 +106,7 @@ def _driver(address: str, **options: Any) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
-            AuthenticationTokenLoader.instance().reset_cache()
+            ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
 
 
 def _check_reachable(address: str) -> None:

@@ -80,7 +80,7 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
             no_monitor=True,
             min_worker_port=0,
             max_worker_port=0,
-            enable_object_reconstruction=True,
+            enable_object_reconstruction=not nodes,
             env_vars=users_home,  # Workers read the user's files as the driver does.
         )
         nodes.append(Node(parameters, head=not nodes, shutdown_at_exit=False))
@@ -97,7 +97,7 @@ def leave_out_services() -> None:
 
     Ray has no switch for either. A node insists on an agent and on its ports, so it gets an idle one.
     """
-    from ray import _raylet
+    import ray
     from ray._private import services
 
     start_process = services.start_ray_process
@@ -107,8 +107,8 @@ def leave_out_services() -> None:
         if "--dashboard_agent_command" in flags:
             command = [*command, '--dashboard_agent_command=sh -c "read line" idle-agent']
             for port in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
-                name = getattr(_raylet, f"{port}_PORT_NAME")
-                _raylet.persist_port(flags["--session_dir"], flags["--node_id"], name, UNUSED_PORT)
+                name = getattr(ray._raylet, f"{port}_PORT_NAME")
+                ray._raylet.persist_port(flags["--session_dir"], flags["--node_id"], name, UNUSED_PORT)
         return start_process(command, *args, **options)
 
     services.start_ray_process = start_without_agent
