@@ -173,6 +173,9 @@ class _Ranges(io.RawIOBase):
     def __init__(self, bucket: Bucket, path: str, size: int) -> None:
         self._bucket, self._path, self._size, self._position = bucket, path, size, 0
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size)[whence]
         return self._position

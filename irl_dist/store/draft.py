@@ -4,7 +4,6 @@ import logging
 import secrets
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from irl_dist.errors import InputError, StoreError
@@ -85,12 +84,8 @@ class Draft:
 
     def _remove(self, paths: Collection[str]) -> None:
         """Remove those of these files that have the product's names, and the folders that this empties."""
-        files = set(filter(layout.DRAFT_FILE.fullmatch, paths))
-        folders = {str(parent) for path in files for parent in PurePosixPath(path).parents[:-1]}
-        self._store.backend.remove(files)
-        self._store.backend.remove_empty(
-            {layout.DATA, *folders, *filter(layout.DRAFT_FOLDER.fullmatch, paths)}
-        )
+        self._store.backend.remove(filter(layout.DRAFT_FILE.fullmatch, paths))
+        self._store.backend.remove_empty([layout.DATA, *filter(layout.DRAFT_FOLDER.match, paths)])
 
 
 def _id_after(newest: str | None) -> str:

@@ -51,7 +51,8 @@ def encode(document: Version | Pointer) -> bytes:
 
 def decode_version(content: bytes, name: str) -> Version:
     with _fields(content, name, "Roll back to another version, or train again.") as fields:
-        return Version(**fields | {"files": _files(fields["files"])})
+        fields["files"] = _files(fields["files"])
+        return Version(**fields)
 
 
 def decode_pointer(content: bytes, name: str) -> Pointer:
