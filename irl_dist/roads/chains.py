@@ -4,12 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from irl_dist.arrays import Bools, Ints
+from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads import ragged
 from irl_dist.roads.columns import dense_numbers, to_arrow, to_lists, to_numpy, whole
 from irl_dist.roads.network import Network
 
 SEPARATORS = {"name": "; ", "source_ids": ";"}  # The columns of which a merged road keeps every value.
+ID_BITS = 48  # At most 15 digits, which stay exact in JavaScript and in spreadsheets.
+_GOLDEN_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def merge_chains(network: Network, banned_turns: Ints | None = None) -> Network:
@@ -31,14 +33,24 @@ def merge_chains(network: Network, banned_turns: Ints | None = None) -> Network:
     repeats_a_point = ~is_kept[network.tail[parts]]
     counts = np.diff(network.point_start)[parts] - repeats_a_point
     points = ragged.spans(network.point_start[parts] + repeats_a_point, counts)
-    return Network.from_lines(
-        _merge_attributes(network, parts, part_start),
-        network.lon[points],
-        network.lat[points],
-        ragged.starts(counts)[part_start],
-        chain[banned[is_kept[network.head[banned[:, 0]]]]],
-        network.credit,
-    )
+    lon, lat, point_start = network.lon[points], network.lat[points], ragged.starts(counts)[part_start]
+    columns = _merge_attributes(network, parts, part_start)
+    columns["edge_id"] = to_arrow(_lasting_ids(lon, lat, point_start))
+    banned = chain[banned[is_kept[network.head[banned[:, 0]]]]]
+    return Network.from_lines(pa.table(columns), lon, lat, point_start, banned, network.credit)
+
+
+def _lasting_ids(lon: Floats, lat: Floats, point_start: Ints) -> Ints:
+    """A hash of each road's first, second and last point. A row number would change with the area."""
+    mixed = np.zeros(len(point_start) - 1, np.uint64)
+    for point in (point_start[:-1], point_start[:-1] + 1, point_start[1:] - 1):
+        for axis in (lon, lat):
+            mixed = (mixed + np.rint((axis[point] + 180) * 1e7).astype(np.uint64)) * _GOLDEN_MULTIPLIER
+            mixed ^= mixed >> 32
+    ids = (mixed >> (64 - ID_BITS)).astype(np.int64)
+    order, place = np.argsort(ids, kind="stable"), np.arange(len(ids))
+    ids[order] = np.maximum.accumulate(ids[order] - place) + place  # Equal hashes take the next free ids.
+    return ids
 
 
 def _only_way_on(network: Network) -> Ints:
@@ -68,17 +80,16 @@ def _follow(network: Network, onward: Ints, is_kept: Bools) -> tuple[Ints, Ints,
     return ahead, to_go, lowest_node
 
 
-def _merge_attributes(network: Network, parts: Ints, part_start: Ints) -> pa.Table:
+def _merge_attributes(network: Network, parts: Ints, part_start: Ints) -> dict[str, pa.Array]:
     attributes = network.attributes
     chain = ragged.owners(part_start)
     longest = parts[np.lexsort((-network.length_m[parts], chain))[part_start[:-1]]]
     columns = {name: attributes[name].take(to_arrow(longest)) for name in attributes.column_names}
-    columns["edge_id"] = to_arrow(np.arange(len(longest)))
     columns["u"] = attributes["u"].take(to_arrow(parts[part_start[:-1]]))
     columns["v"] = attributes["v"].take(to_arrow(parts[part_start[1:] - 1]))
     for name in SEPARATORS.keys() & columns.keys():
         columns[name] = _join_distinct(whole(attributes[name].take(to_arrow(parts))), chain, SEPARATORS[name])
-    return pa.table(columns)
+    return columns
 
 
 def _join_distinct(texts: pa.Array, chain: Ints, separator: str) -> pa.Array:

@@ -218,6 +218,14 @@ def test_only_roads_that_touch_the_area_are_kept(read):
             read(CROSS, ARMS, area=elsewhere)
 
 
+def test_a_road_keeps_its_id_whatever_the_area_and_twins_get_their_own(read):
+    whole, clipped = read(CROSS, ARMS)[0], read(CROSS, ARMS, area=(*degrees(20, -10), *degrees(60, 10)))[0]
+    ids = dict(zip(ends(whole), whole.attributes["edge_id"].to_pylist(), strict=True))
+    assert clipped.attributes["edge_id"].to_pylist() == [ids[road] for road in ends(clipped)]
+    twins, _ = read(CROSS, ARMS | {99: ARMS[11]})
+    assert len(twins.attributes["edge_id"].unique()) == len(twins) == 10
+
+
 def test_a_file_with_no_streets_no_nodes_or_no_end_is_refused(read, tmp_path):
     with pytest.raises(InputError, match="no street"):
         read(CROSS, {7: ([1, 2], {"highway": "steps"})})
