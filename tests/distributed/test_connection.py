@@ -1,0 +1,106 @@
+import ipaddress
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from irl_dist.distributed.connection import connect
+from tests.fixtures import free_ports, wait_until
+
+DRIVER = """
+import json, os, sys
+from irl_dist.distributed.connection import connect
+
+def threads():
+    import pyarrow
+    return [pyarrow.cpu_count(), os.environ["OPENBLAS_NUM_THREADS"], os.environ["HOME"]]
+
+before = dict(os.environ)
+try:
+    with connect(workers=1) as cluster:
+        import ray
+        print(json.dumps([cluster.cpus, *ray.get(ray.remote(threads).remote())]), flush=True)
+        sys.stdin.readline()
+except KeyboardInterrupt:
+    sys.exit(130)
+assert dict(os.environ) == before
+"""
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def is_loopback(text):
+    address = ipaddress.ip_address(text)
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_local_run_is_private_and_silent_and_leaves_nothing(ending):
+    with tempfile.TemporaryDirectory() as home:
+        stray = f"127.0.0.1:{free_ports(1)[0]}"
+        driver = psutil.Popen(
+            [sys.executable, "-c", DRIVER],
+            env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "RAY_ADDRESS": stray},
+            **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        assert json.loads(driver.stdout.readline()) == [1, 1, "1", home]
+        started = driver.children(recursive=True)
+        sockets = [one for process in [driver, *started] for one in process.net_connections()]
+        assert sockets
+        assert all(is_loopback(end.ip) for one in sockets for end in (one.laddr, one.raddr) if end)
+        [control] = [process.environ() for process in started if process.name() == "gcs_server"]
+        assert Path(control["HOME"], "ray_bootstrap_config.yaml").exists()
+        assert (control["RAY_USAGE_STATS_ENABLED"], control["RAY_AUTH_MODE"]) == ("0", "token")
+
+        if ending:
+            driver.send_signal(ending)
+            driver.wait(60)
+        assert driver.communicate(timeout=60) == (b"", b"")
+        if ending == signal.SIGKILL:
+            wait_until(lambda: not any(map(is_alive, started)))
+        else:
+            assert driver.wait() == (128 + ending if ending else 0)
+        assert not any(map(is_alive, started))
+        assert not list(Path(home).iterdir())
+
+
+def test_a_ray_that_is_already_up_is_used_and_left_up(local_ray):
+    import ray
+
+    with connect(workers=1) as cluster:
+        assert (cluster.cpus, local_ray.cpus) == (1, 2)
+    assert ray.get(ray.put(7)) == 7
+
+
+def test_a_cluster_outlives_a_node_and_explains_a_wrong_token(start_cluster):
+    cluster = start_cluster(dashboard=False)
+    os.kill(list(cluster.nodes.node_pids.values())[1], signal.SIGKILL)
+    script = (
+        f"from irl_dist.distributed.connection import connect\nwith connect({cluster.nodes.address!r}): pass"
+    )
+
+    def join(**variables):
+        environment = cluster.environment | variables
+        return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+
+    assert join().returncode == 0
+    assert "InputError: Cannot join the Ray cluster" in join(RAY_AUTH_TOKEN="stale").stderr
+
+
+def test_an_address_where_nothing_listens_is_refused_by_name():
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+    script = f"from irl_dist.distributed.connection import connect\nwith connect({address!r}): pass"
+    failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert f"InputError: Cannot reach --address {address}" in failed.stderr
