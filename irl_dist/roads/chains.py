@@ -60,7 +60,9 @@ def _only_way_on(network: Network) -> Ints:
     entries = np.bincount(network.head, minlength=nodes)[network.head]
     exits = np.bincount(network.tail, minlength=nodes)[network.head]
     sum_of_exits = np.bincount(network.tail, road, nodes).astype(np.int64)[network.head]
-    is_paired = (network.reverse >= 0) & (network.reverse[network.reverse] == road)
+    # A dead end that is drawn twice also has two ways in and two out, but both of those turn back.
+    u_turns = np.bincount(network.turn_from[network.u_turn], minlength=len(network))
+    is_paired = (u_turns == 1) & (network.reverse[network.reverse] == road)
     one_way = (entries == 1) & (exits == 1) & (network.reverse < 0)
     two_way = (entries == 2) & (exits == 2) & is_paired
     return np.select([one_way, two_way], [sum_of_exits, sum_of_exits - network.reverse], -1)
