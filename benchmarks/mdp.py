@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 from quantecon.markov import DiscreteDP, backward_induction
-from scipy.sparse import csr_array, kron
+from scipy.sparse import csr_array, kron, vstack
 
 from benchmarks import data
 from benchmarks.cpu import best_time
@@ -52,6 +52,14 @@ def slippery_grid(rng: np.random.Generator, side: int) -> Problem:
     return _with_targets(rng, targets, np.tile(0.1 + 0.6 * np.eye(4), (side**2, 1)), side**2)
 
 
+def with_goal(problem: Problem, goal: int) -> Problem:
+    """Every move costs 1 until the goal, which is never left."""
+    _, transitions, states = problem
+    moving = states != goal
+    stays = csr_array((~moving, (np.arange(len(states)), np.full(len(states), goal))), transitions.shape)
+    return -1.0 * moving, csr_array(transitions * moving[:, None]) + stays, states
+
+
 def compare(name: str, problem: Problem, discount: float, methods: tuple[str, ...]) -> None:
     rewards, transitions, states = problem
     actions = np.arange(len(states)) - np.searchsorted(states, states)
@@ -67,7 +75,7 @@ def compare(name: str, problem: Problem, discount: float, methods: tuple[str, ..
 
 
 def compare_acyclic(rng: np.random.Generator, places: int, periods: int) -> None:
-    """QuantEcon at its best: it holds one period's transitions, while ours holds a copy for every period."""
+    """QuantEcon on the same MDP, and at its best: on one period's matrix, since all periods are alike."""
     rewards, transitions, states = random_mdp(rng, places, actions=3, branches=2)
     peer = DiscreteDP(rewards, transitions, 0.999, states, np.tile(np.arange(3), places))
     onward = csr_array(np.eye(periods, periods + 1, 1))
@@ -76,7 +84,21 @@ def compare_acyclic(rng: np.random.Generator, places: int, periods: int) -> None
     ours_s, ours = best_time(partial(solve_mdp, *problem, 0.999))
     theirs_s, (values, _) = best_time(partial(backward_induction, peer, periods))
     np.testing.assert_allclose(ours.values, values.ravel(), rtol=0, atol=TOLERANCE)
-    report(f"Acyclic, {places:,} places x {periods} periods", ours_s, "backward_induction", theirs_s)
+    name = f"Acyclic, {places:,} places x {periods} periods"
+    report(name, ours_s, "backward_induction on one period's matrix", theirs_s)
+
+    # backward_induction would keep every sweep's values and policy, 14 GB here, so only its loop is run.
+    ends = np.arange(places * periods, places * (periods + 1))
+    stays = csr_array((np.ones(places), (np.arange(places), ends)))
+    owners = np.r_[problem[2], ends]
+    actions = np.r_[np.tile(np.arange(3), places * periods), np.zeros(places, int)]
+    whole = DiscreteDP(np.r_[problem[0], np.zeros(places)], vstack([unrolled, stays]), 0.999, owners, actions)
+    values = np.zeros(whole.num_states)
+    theirs_s, _ = best_time(
+        partial(whole.operator_iteration, whole.bellman_operator, values, periods), repeats=1
+    )
+    np.testing.assert_allclose(ours.values, values, rtol=0, atol=TOLERANCE)
+    report(name, ours_s, "backward induction on the same MDP", theirs_s)
 
 
 def report(name: str, ours_s: float, method: str, theirs_s: float) -> None:
@@ -90,13 +112,17 @@ def main() -> None:
     if "roads" in cases:
         compare("San Francisco", road_mdp(rng(0)), 0.999, ALL_METHODS)
     if "random" in cases:
-        # At these sizes, QuantEcon's policy iteration would factorise a matrix that fills in completely.
+        # At the larger sizes, QuantEcon's policy iteration would factorise a matrix that fills in completely.
         compare("Random", random_mdp(rng(0), 2_000), 0.95, ALL_METHODS)
         compare("Random", random_mdp(rng(0), 20_000), 0.95, ALL_METHODS[:1])
         compare("Random", random_mdp(rng(0), 200_000), 0.999, ALL_METHODS[:1])
     if "grid" in cases:
         for discount in (0.95, 0.999):
             compare("Slippery grid", slippery_grid(rng(0), 150), discount, ALL_METHODS[:2])
+        # QuantEcon's policy iteration does not end here: it keeps changing between tied moves.
+        compare(
+            "Slippery grid with a goal", with_goal(slippery_grid(rng(0), 150), 11_325), 0.999, ALL_METHODS[:1]
+        )
     if "acyclic" in cases:
         compare_acyclic(rng(0), 22_000, 200)
 

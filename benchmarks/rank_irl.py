@@ -43,14 +43,14 @@ def papers_size(features: csr_array, ranks: Ints) -> tuple[csr_array, Ints]:
     return features[rows][:, np.argsort(np.bincount(features.indices))[-130:]], ranks[rows]
 
 
-def compare(features: csr_array, ranks: Ints, **price: float) -> None:
-    ours_s, ours = best_time(partial(fit_rank_irl, features, ranks, **price))
-    theirs_s, theirs = best_time(partial(fit_rank_irl, features, ranks, solver="ecos", **price))
+def compare(features: csr_array, ranks: Ints) -> None:
+    ours_s, ours = best_time(partial(fit_rank_irl, features, ranks))
+    theirs_s, theirs = best_time(partial(fit_rank_irl, features, ranks, solver="ecos"))
     miss = abs(ours.optimum - ours.gap - theirs.optimum) / theirs.optimum
     if miss > AGREEMENT:
         raise SystemExit(f"The objectives differ: {ours.optimum - ours.gap} and {theirs.optimum}.")
     print(
-        f"{features.shape[0]:,} x {features.shape[1]:,}, {features.nnz:,} entries, {price}: {ours_s:.4f} s; "
+        f"{features.shape[0]:,} x {features.shape[1]:,}, {features.nnz:,} entries, C = 1: {ours_s:.4f} s; "
         f"ECOS {theirs_s:.4f} s; ratio {theirs_s / ours_s:.1f}; objectives differ by {miss:.0e}"
     )
 
@@ -65,8 +65,8 @@ def main() -> None:
     else:
         print("Synthetic shifts: no folder was given.")
         features, ranks = synthetic_shifts(arguments.shifts, rng)
-    compare(*papers_size(features, ranks), c=1.0)
-    compare(features, ranks, c=1.0)
+    compare(*papers_size(features, ranks))
+    compare(features, ranks)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """The Rank IRL paper's 16 x 16 room, reconstructed from its prose.
 
 The prose gives: even rows are better than odd ones, which the optimal policy does not show; four ranked
-policies; one feature for each cell; a uniform start; C = 1. The goal in the last corner follows from the second
-policy. The numbers below are ours. They were chosen so that those statements hold, before any learner was run.
+policies; one feature for each cell; a uniform start; C = 1. The goal in the last corner follows from the
+second policy. The numbers below are ours, chosen so that those statements hold before any learner was run.
 """
 
 import logging
@@ -25,7 +25,7 @@ GOAL_REWARD, ODD_ROW_REWARD = 1.0, -0.1  # Even rows give 0, but for the last.
 LAST_ROW_REWARD = 0.2  # Draws the optimal policy straight down, so that it does not show the rows.
 STEPS = 100  # In a trajectory; the discount leaves under 1% for later ones.
 SAMPLE_SIZES = (10, 100, 1000)  # Trajectories of each policy.
-SEEDS = 10
+SEEDS = 20
 
 UP, DOWN, LEFT, RIGHT = range(4)
 CELLS = np.arange(SIDE * SIDE)

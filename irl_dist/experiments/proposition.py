@@ -1,7 +1,7 @@
 """Proposition 1 of the Rank IRL paper, reconstructed from its prose: an expert alone can hide a bad action.
 
-One state has three actions, worth 1, 0 and -delta, and each ends the episode. A reward of 1, 0 and 0 makes the
-same expert optimal, yet rates the two non-experts equal, however far apart they truly are.
+One state has three actions, worth 1, 0 and -delta, and each ends the episode. A reward of 1, 0 and 0 makes
+the same expert optimal, yet rates the two non-experts equal, however far apart they truly are.
 """
 
 from pathlib import Path
@@ -52,7 +52,7 @@ def reproduce_proposition(out: Path) -> str:
     ]
     _draw(values, out / "proposition.png")
     return (
-        "Proposition 1 (Castro, Li and Zhang), a reconstruction: its formulas and figure were not available.\n"
+        "Proposition 1 (Castro, Li and Zhang), a reconstruction: its formulas and figure were missing.\n"
         "The values of three policies, which take actions truly worth 1, 0 and -delta:\n\n"
         f"{write_table(out / 'proposition.csv', table)}\n\n"
         "Ranks tell the order of the non-experts, which the expert alone does not. They do not tell delta."

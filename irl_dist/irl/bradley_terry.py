@@ -46,7 +46,7 @@ def fit_bradley_terry(features: Any, ranks: ArrayLike, regularisation: float = 0
                 slopes[winners] -= upsets.sum(axis=1)
                 slopes[end:] += upsets.sum(axis=0)
         penalty = regularisation * (weights @ weights) / 2
-        return total / pairs + penalty, scaled.T @ slopes / pairs + regularisation * weights
+        return float(total / pairs + penalty), scaled.T @ slopes / pairs + regularisation * weights
 
     options = {"gtol": GRADIENT_TOLERANCE, "ftol": 0}
     found = minimize(cost, np.zeros(matrix.shape[1]), jac=True, method="L-BFGS-B", options=options)

@@ -5,8 +5,8 @@ Each constraint has a signed multiplier u, in [0, C] under a b and in [-C, 0] un
 negative, and ends at 0. Then w = v / |v|, and |v| is the optimum.
 
 Raising one multiplier and lowering another by as much keeps the total, and such moves reach every feasible
-point. They see only differences of rows, so sparse features need no centring. No step calls BLAS. If the moves
-have not closed the duality gap in about the time of an interior-point solve, that takes over.
+point. They see only differences of rows, so sparse features need no centring. No step calls BLAS. If the
+moves have not closed the duality gap in about the time of an interior-point solve, that takes over.
 """
 
 from dataclasses import replace

@@ -53,7 +53,8 @@ def fit_apprenticeship(
     matrix, target, expectations = _prepare(features, transitions, states, expert, discount, start)
     _require_limits(tolerance, max_iterations)
     seen = [expectations(matrix, _random_policy(transitions, states, discount, seed))]
-    history, gap = [], np.inf
+    history: list[Floats] = []
+    gap = np.inf
     while gap > tolerance and len(history) < max_iterations:
         try:
             fit = fit_rank_irl([target, *seen], [1] + [2] * len(seen), tolerance=1e-3)
@@ -64,7 +65,7 @@ def fit_apprenticeship(
         seen.append(
             expectations(matrix, solve_mdp(matrix @ fit.weights, transitions, states, discount).policy)
         )
-        gap = (fit.optimum - max(fit.weights @ (target - seen[-1]), 0)) / length(target)
+        gap = (fit.optimum - max(float(fit.weights @ (target - seen[-1])), 0)) / length(target)
     if not history:
         raise InputError("A random policy has the expert's feature expectations. Give features that differ.")
     nearest = np.linalg.norm(np.array(seen[1:]) - target, axis=1).argmin()
@@ -105,7 +106,8 @@ def fit_max_margin_planning(
         return expectations(with_loss, policy)
 
     mixture = worst_rival(np.zeros_like(target))  # Its feature expectations, then its loss.
-    history, gaps = [], []
+    history: list[Floats] = []
+    gaps = []
     for _ in range(max_iterations):
         history.append((target - mixture[:-1]) / regularisation)
         towards = worst_rival(history[-1]) - mixture
@@ -124,8 +126,9 @@ def _prepare(
     matrix, target = as_matrix(features, "features"), as_floats(expert, "expert's feature expectations")
     if matrix.shape != (np.size(states), target.size) or target.ndim != 1 or not target.any():
         raise InputError(
-            f"The features have shape {matrix.shape}, and the expert's expectations {target.shape}. Give one row "
-            f"for each of {np.size(states)} state-action pairs, and one expectation for each column, not all 0."
+            f"The features have shape {matrix.shape}, and the expert's expectations {target.shape}. "
+            f"Give one row for each of {np.size(states)} state-action pairs, and one expectation for each "
+            "column, not all 0."
         )
 
     def expectations(counted: csr_array, policy: Ints) -> Floats:

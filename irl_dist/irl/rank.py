@@ -76,7 +76,7 @@ def fit_rank_irl(
             f"The ranks overlap or nearly do: at C={programme.c:.4g} the solver stopped without separating "
             "them. Allow more slack (a smaller c, a larger nu), or bring the features to similar scales."
         )
-    slacks = np.bincount(programme.row, programme.slacks(scores, thresholds))
+    slacks = np.bincount(programme.row, programme.slacks(scores, thresholds)).astype(np.float64)
     gap = max(optimum - objective, 0.0)
     if not converged:
         log.warning("Rank IRL stopped short of its tolerance: the gap is %.3g of %.3g.", gap, optimum)

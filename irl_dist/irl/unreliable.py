@@ -1,4 +1,4 @@
-"""The paper's two answers to unreliable ranks: prune demonstrators with slack, or admit only those without."""
+"""The paper's two answers to unreliable ranks: prune those with slack, or admit only those without."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,8 +45,8 @@ def prune_ranks(
     """Set aside the demonstrators with the largest slack and fit again, until none has slack.
 
     With `swap`, they move to the rank that their score calls for instead, once each. At most `max_share` of
-    the rows change, `batch` between fits, and no rank is emptied. Ranks may overlap at first; if they still do
-    at the end, this raises `OverlappingRanks`.
+    the rows change, `batch` between fits, and no rank is emptied. Ranks may overlap at first; if they still
+    do at the end, this raises `OverlappingRanks`.
     """
     matrix, present, price, step = _checked(features, ranks, c, nu, batch)
     if not 0 <= max_share <= 1:

@@ -54,7 +54,7 @@ def as_indices(given: Any, name: str, lowest: int, count: int) -> Ints:
     if len(indices) and (indices.min() < lowest or indices.max() >= count):
         place = ((indices < lowest) | (indices >= count)).argmax()
         raise InputError(
-            f"The {name} hold {indices[place]} at position {place}. Give numbers from {lowest} to {count - 1}."
+            f"The {name} hold {indices[place]} at place {place}. Give numbers from {lowest} to {count - 1}."
         )
     return indices
 

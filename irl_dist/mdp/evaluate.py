@@ -57,8 +57,8 @@ def feature_expectations(
     matrix = as_matrix(features, "features")
     if matrix.shape[0] != choices.shape[1]:
         raise InputError(
-            f"The transitions have {choices.shape[1]} rows, but the features have {matrix.shape[0]}. Give one "
-            "row for each state-action pair; for features of states, pass features[states]."
+            f"The transitions have {choices.shape[1]} rows, but the features have {matrix.shape[0]}. "
+            "Give one row for each state-action pair; for features of states, pass features[states]."
         )
     met = choices @ matrix
     chain = chain.with_rewards(abs(met).sum(axis=1))
@@ -120,7 +120,7 @@ def _chosen_rows(policy: Ints, owners: Ints, has_rows: Bools) -> Ints:
     wrong = np.where(policy < 0, has_rows, owners[policy] != np.arange(len(policy)))
     if wrong.any():
         raise InputError(
-            f"The policy takes row {policy[wrong.argmax()]} in state {wrong.argmax()}, which has no such row. "
+            f"The policy takes row {policy[wrong.argmax()]} in state {wrong.argmax()}, which lacks that row. "
             "Give row numbers of the transitions, not numbers of actions."
         )
     return policy[has_rows].astype(np.int32)
@@ -129,8 +129,8 @@ def _chosen_rows(policy: Ints, owners: Ints, has_rows: Bools) -> Ints:
 def _mixed_choices(policy: Floats, owners: Ints, has_rows: Bools) -> csr_array:
     if policy.shape != owners.shape or (policy < 0).any():
         raise InputError(
-            f"The policy holds floats of shape {policy.shape}. Give {len(owners)} probabilities, one for each "
-            "row and none negative, or an integer row number for each state."
+            f"The policy holds floats of shape {policy.shape}. Give {len(owners)} probabilities, one for "
+            "each row and none negative, or an integer row number for each state."
         )
     totals = np.bincount(owners, policy, len(has_rows))
     wrong = np.abs(totals - has_rows) > SUM_TOLERANCE

@@ -1,8 +1,8 @@
 """Optimal values and policies of finite MDPs, each with a bound on its error.
 
 With T the Bellman operator and d = TV - V, the optimal values lie between TV + h min d and TV + h max d,
-where h = discount / (1 - discount) (MacQueen's bounds). The iterative methods return the middle, and stop when
-half the width is within the tolerance. With a discount of 1, h is the policy's longest expected episode.
+where h = discount / (1 - discount) (MacQueen's bounds). The iterative methods return the middle, and stop
+when half the width is within the tolerance. With a discount of 1, h is the policy's longest expected episode.
 """
 
 from dataclasses import dataclass, replace
@@ -28,7 +28,9 @@ ENDING_CHECKS = 1000  # Iterations between checks that an undiscounted policy st
 class Solution:
     values: Floats
     policy: Ints  # For each state, the number of the row to take; -1 if it has none.
-    error_bound: float  # No value is further than this from the optimal one. 0 for a backward pass: it only rounds.
+    error_bound: (
+        float  # No value is further than this from the optimal one. 0 for a backward pass: it only rounds.
+    )
     iterations: int
     method: str
 

@@ -32,7 +32,7 @@ class Packed(NamedTuple):
 
 
 class Sweeper:
-    """Sweeps while that pays. Each time its budget is spent it asks for an exact evaluation, and halves it."""
+    """Sweeps while that pays. When its budget is spent it asks for an exact evaluation, and halves it."""
 
     def __init__(self, mdp: Mdp) -> None:
         size, room = mdp.state_count, len(mdp.next_state)
@@ -42,7 +42,7 @@ class Sweeper:
         starts, targets = np.zeros(size + 1, np.uint32), np.empty(room, np.uint32)
         self.mdp, self.packed = mdp, Packed(order, starts, targets, np.empty(room), np.empty(size))
         self.policy = np.full(size, -1, np.int32)
-        self.response, self.budget, self.spent = 1.0, FIRST_BUDGET, 0
+        self.response, self.budget, self.spent = np.inf, FIRST_BUDGET, 0
 
     def sweep(self, policy: Ints, values: Floats, drift: float, span: float, goal: float) -> bool:
         """Move `values` towards the policy's, given their last change's mean and span. False if exhausted."""
