@@ -7,6 +7,21 @@ from typing import Any
 _HOMES = {
     "explain_decisions": "irl",
     "fit_rank_irl": "irl",
+    "evaluate": "pipeline.evaluate",
+    "explain": "pipeline.explain",
+    "export": "pipeline.export",
+    "demo": "experiments.demo",
+    "inspect_logs": "traces.inspection",
+    "list_versions": "store.history",
+    "load_model": "store.model",
+    "match": "pipeline.match",
+    "nightly": "pipeline.nightly",
+    "prepare_roads": "roads.prepare",
+    "reproduce": "experiments.reproduce",
+    "rollback": "store.history",
+    "route": "pipeline.route",
+    "train": "pipeline.train",
+    "write_report": "report.page",
     "solve_mdp": "mdp",
 }
 

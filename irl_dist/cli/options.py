@@ -16,7 +16,6 @@ Command = Callable[..., None]
 Store = Annotated[str, typer.Argument(help="The model store: a folder or an s3:// prefix.")]
 Traces = Annotated[str, typer.Option(help="The logs: a file, a folder, a glob or an s3:// prefix.")]
 Roads = Annotated[str | None, typer.Option(help="The road file. Without it, roads are built from the logs.")]
-Address = Annotated[str | None, typer.Option(help="A Ray cluster. Default: the job's, else this machine.")]
 Version = Annotated[str | None, typer.Option(help="A version of the store. Default: the current one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 

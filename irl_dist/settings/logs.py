@@ -39,9 +39,9 @@ class LogSettings:
     def __post_init__(self) -> None:
         self._check_columns()
         zone, date = self.timezone, self.log_date
-        is_date = date is None or date == DATE_FROM_NAME or _accepts(datetime.date.fromisoformat, date)
-        require(zone is None or _accepts(zoneinfo.ZoneInfo, zone), "timezone", zone, _ZONE_REMEDY)
-        require(_accepts("".encode, self.encoding), "encoding", self.encoding, "name one such as gb18030")
+        is_date = date is None or date == DATE_FROM_NAME or accepts(datetime.date.fromisoformat, date)
+        require(zone is None or accepts(zoneinfo.ZoneInfo, zone), "timezone", zone, _ZONE_REMEDY)
+        require(accepts("".encode, self.encoding), "encoding", self.encoding, "name one such as gb18030")
         require(is_date, "log_date", date, f"write YYYY-MM-DD or {DATE_FROM_NAME}")
         require(self.coordinates in COORDINATES, "coordinates", self.coordinates, "use wgs84, gcj02 or bd09")
         shared = set(listed(self.occupied_values)) & set(listed(self.vacant_values))
@@ -64,7 +64,7 @@ class LogSettings:
 _ZONE_REMEDY = "name a zone of the tz database, such as America/Los_Angeles"
 
 
-def _accepts(parse: Callable[[str], object], text: str) -> bool:
+def accepts(parse: Callable[[str], object], text: str) -> bool:
     try:
         parse(text)
     except (LookupError, ValueError, OSError):

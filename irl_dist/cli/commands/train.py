@@ -1,0 +1,28 @@
+from typing import Annotated, Any
+
+import typer
+
+from irl_dist.cli.options import AsJson, Roads, Traces, with_settings
+from irl_dist.cli.output import print_json
+from irl_dist.cli.summary import print_summary
+from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
+
+
+@with_settings(LogSettings, TrainSettings, RunSettings, KeepSettings)
+def command(
+    traces: Traces,
+    out: Annotated[str, typer.Option(help="The model store: a folder or an s3:// prefix.")],
+    roads: Roads = None,
+    as_json: AsJson = False,
+    **settings: Any,
+) -> None:
+    """Train on all days of the logs, and publish a version."""
+    from irl_dist.pipeline.train import train
+
+    summary = train(traces, roads, out, **settings)
+    if as_json:
+        print_json(summary)
+    else:
+        print_summary(summary)
+        print(f"Published version {summary['version']} in {summary['store']}")

@@ -1,0 +1,109 @@
+"""The pool of actors that own the regions. It is started afresh when one of them is lost."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+import ray
+from ray.exceptions import ObjectLostError, RayActorError
+
+from irl_dist.arrays import Floats
+from irl_dist.distributed.tasks import RETRIES, own_errors
+from irl_dist.errors import IrlDistError
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+# An actor reserves no CPU: after a node is lost, a pool that did could wait for ever to be placed.
+@ray.remote(num_cpus=0, scheduling_strategy="SPREAD")
+class _Actor:
+    def __init__(self) -> None:
+        self._held: Any = None
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(*arguments)
+
+    def hold(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._held = None  # Frees the last before the next is built.
+        self._held = function(*arguments)
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        return getattr(self._held, method)(*arguments)
+
+    def node(self) -> str:
+        return ray.get_runtime_context().get_node_id()
+
+
+class Pool:
+    """Every step is a function of its arguments alone, so a step that lost an actor is simply run again."""
+
+    def __init__(self, cpus: int) -> None:
+        self._cpus = cpus
+        self.actors: list[Any] = []
+        self.nodes: set[str] = set()
+
+    @staticmethod
+    def share(value: Result) -> Result:
+        """Put a large argument into the object store once. The result may only be passed to an actor."""
+        return ray.put(value)
+
+    def run(self, step: Callable[[], Result]) -> Result:
+        for _ in range(RETRIES):
+            try:
+                with own_errors():
+                    self._start()
+                    return step()
+            except (RayActorError, ObjectLostError) as error:
+                log.warning("A region actor was lost (%s). Running the step again.", type(error).__name__)
+                self.stop()
+        raise IrlDistError(f"Region actors were lost {RETRIES} times in one step. Check the nodes' memory.")
+
+    def map(self, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> list[Result]:
+        """Each call goes to the next actor that is free."""
+
+        def step() -> list[Result]:
+            results, busy, free = [], {}, list(reversed(self.actors))
+            for arguments in calls:
+                if not free:
+                    (done,), _ = ray.wait(list(busy))
+                    free.append(busy.pop(done))
+                actor = free.pop()
+                results.append(actor.call.remote(function, *arguments))
+                busy[results[-1]] = actor
+            return ray.get(results)
+
+        return self.run(step)
+
+    def deal(self, loads: Floats) -> list[list[int]]:
+        """Each actor's regions: the heaviest first, each to whoever has the least."""
+        self.run(lambda: None)
+        hands: list[list[int]] = [[] for _ in self.actors]
+        totals = np.zeros(len(hands))
+        for region in np.argsort(-loads, kind="stable").tolist():
+            hands[totals.argmin()].append(region)
+            totals[totals.argmin()] += loads[region] + 1e-9
+        return [hand for hand in hands if hand]
+
+    def stop(self) -> None:
+        for actor in self.actors:
+            ray.kill(actor)
+        self.actors = []
+
+    def _start(self) -> None:
+        if not self.actors:
+            size = max(1, min(self._cpus, int(ray.cluster_resources().get("CPU", 0))))
+            self.actors = [_Actor.remote() for _ in range(size)]  # type: ignore[attr-defined]
+            self.nodes |= set(ray.get([actor.node.remote() for actor in self.actors]))
+
+
+@contextmanager
+def region_pool(cpus: int) -> Iterator[Pool]:
+    pool = Pool(cpus)
+    try:
+        yield pool
+    finally:
+        pool.stop()

@@ -1,0 +1,78 @@
+"""Stitches the regions into one citywide model: weights by their margins, and values by exchanging borders."""
+
+from typing import Any
+
+import numpy as np
+import ray
+
+from irl_dist.arrays import Floats
+from irl_dist.distributed.pool import Pool
+from irl_dist.distributed.regions import Lesson, own_rows, study_regions
+from irl_dist.mdp.parts import Holder, Outline, Replies, SoftSolution, members, stitch
+from irl_dist.mdp.soft import SoftMdp
+from irl_dist.taxi.counts import Counts
+from irl_dist.taxi.reward import Reward, stitch_reward
+from irl_dist.taxi.streets import Streets
+
+
+def fit_regions(
+    pool: Pool, streets: Streets, lesson: Lesson, loads: Floats
+) -> tuple[list[Counts], list[Reward]]:
+    """The counts of each period, and the reward of each ranking."""
+    network, hands = streets.network, pool.deal(loads)
+    shared = pool.share(streets), pool.share(lesson)
+    counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
+    fits = {}
+    for hand, learned in zip(
+        hands, pool.map(study_regions, [(*shared, hand) for hand in hands]), strict=True
+    ):
+        for whole, part, rows in zip(
+            counts, learned.counts, own_rows(network, np.isin(streets.region, hand)), strict=True
+        ):
+            whole[rows] = part
+        fits |= learned.fits
+    roads = members(streets.region, len(streets.cells))
+    rewards = [
+        stitch_reward(list(own), roads)
+        for own in zip(*(fits[region] for region in sorted(fits)), strict=True)
+    ]
+    by_period = zip(*(np.hsplit(array, lesson.periods) for array in counts), strict=True)
+    return [Counts(*map(np.ascontiguousarray, arrays)) for arrays in by_period], rewards
+
+
+def solve_regions(
+    pool: Pool, mdp: SoftMdp, start: Floats, outlines: list[Outline], tolerance: float
+) -> SoftSolution:
+    """Each actor solves its regions, all slots at once, with the values beyond their borders held fixed."""
+    shared = pool.share(mdp), pool.share(start)
+
+    def step() -> SoftSolution:
+        hands = pool.deal(np.array([len(outline.actions) for outline in outlines], np.float64))
+        owners = list(zip(pool.actors, hands, strict=False))
+        ray.get(
+            [
+                actor.hold.remote(Holder, *shared, {one: outlines[one] for one in hand})
+                for actor, hand in owners
+            ]
+        )
+
+        def joined(replies: list[Any]) -> dict[int, Any]:
+            return {
+                region: reply
+                for replies_of_one in ray.get(replies)
+                for region, reply in replies_of_one.items()
+            }
+
+        def advance(borders: dict[int, Floats], improve: bool) -> Replies:
+            asked = [(actor, {one: borders[one] for one in hand if one in borders}) for actor, hand in owners]
+            return joined([actor.ask.remote("advance", own, improve) for actor, own in asked if own])
+
+        return stitch(
+            outlines,
+            start,
+            advance,
+            lambda: joined([actor.ask.remote("results") for actor, _ in owners]),
+            tolerance,
+        )
+
+    return pool.run(step)

@@ -1,0 +1,60 @@
+"""What an actor does with its regions: read their passes, count them, build their features and fit them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irl_dist.arrays import Ints
+from irl_dist.roads.network import Network
+from irl_dist.store.days import Days
+from irl_dist.taxi.counts import Counts, add_passes
+from irl_dist.taxi.demonstrators import Demonstrators
+from irl_dist.taxi.reward import Ranking, RegionFit, add_up, count_features, fit_region
+from irl_dist.taxi.streets import Streets
+
+
+class Lesson(NamedTuple):
+    """What every actor is told about the runs."""
+
+    days: Days
+    cell_of_road: Ints
+    column_of_run: Ints  # period * slots + slot for a search, else -1
+    periods: int
+    slots: int
+    rankings: list[tuple[Demonstrators, Ranking]]
+
+
+class Learned(NamedTuple):
+    counts: Counts  # rows for the actor's own roads and turns only
+    fits: dict[int, list[RegionFit]]  # by region: one for each ranking
+
+
+def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learned:
+    network = streets.network
+    own = np.isin(streets.region, regions)
+    counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
+    # Rankings of the same demonstrators share their features.
+    demonstrators = {id(group): group for group, _ in lesson.rankings}
+    parts: dict[int, list[object]] = {key: [] for key in demonstrators}
+    for passes in lesson.days.passes("searches", own, lesson.cell_of_road):
+        add_passes(counts, passes, lesson.column_of_run)
+        for key, group in demonstrators.items():
+            parts[key].append(count_features(group, passes, len(network)))
+    features = {
+        key: add_up(parts.pop(key), len(network), len(group.score)) for key, group in demonstrators.items()
+    }
+    fits = {}
+    for region in regions:
+        roads = np.flatnonzero(streets.region == region)
+        fits[region] = [
+            fit_region(features[id(group)][roads].T, ranking, group.slot, lesson.slots)
+            for group, ranking in lesson.rankings
+        ]
+    return Learned(
+        Counts(*(array[rows] for array, rows in zip(counts, own_rows(network, own), strict=True))), fits
+    )
+
+
+def own_rows(network: Network, roads: Ints) -> tuple[Ints, ...]:
+    """For each array of `Counts`, the rows that belong to these roads."""
+    return (*[np.flatnonzero(roads)] * 3, np.flatnonzero(roads[network.turn_from]))

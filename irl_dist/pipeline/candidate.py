@@ -1,0 +1,138 @@
+"""The steps of a training, up to a version that is written but not yet published."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+from irl_dist.distributed.connection import connect
+from irl_dist.errors import InputError, StoreError
+from irl_dist.pipeline.progress import Steps
+from irl_dist.roads.network import Network
+from irl_dist.roads.read import read_roads
+from irl_dist.roads.regions import road_cells, split_cells
+from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.training import RunSettings, TrainSettings
+from irl_dist.store.days import Batch, Days, file_cells, listed_batches
+from irl_dist.store.store import Draft, Store, StoredFile
+from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.slots import Calendar
+from irl_dist.taxi.streets import Streets
+from irl_dist.traces.days import ServiceDays
+from irl_dist.traces.logs import LogPlan, plan_logs
+from irl_dist.traces.matching import build_matcher
+
+if TYPE_CHECKING:
+    from irl_dist.pipeline.intake import Roads
+
+PAPER_REGION_ROADS = 130
+# The area to which roads are clipped grows to whole steps, so that it seldom changes from night to night.
+AREA_STEP_DEGREES = 0.05
+
+
+@dataclass(frozen=True)
+class Job:
+    traces: str
+    roads: str | None
+    logs: LogSettings
+    training: TrainSettings
+    run: RunSettings
+    window: tuple[date, date] | None = None  # the first and last service day; None for all
+
+    @property
+    def timezone(self) -> str:
+        if self.logs.timezone is None:
+            raise InputError("Training needs --timezone, the city's zone, such as America/Los_Angeles.")
+        return self.logs.timezone
+
+    @property
+    def service_days(self) -> ServiceDays:
+        return ServiceDays(self.timezone, self.training.day_start_hour)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    files: dict[str, StoredFile]
+    details: dict[str, Any]  # the same for the same inputs and settings, wherever and whenever it ran
+    run: dict[str, Any]  # what differs from run to run
+    days: Days
+    activity: Activity
+
+
+def build_candidate(job: Job, store: Store, draft: Draft, steps: Steps) -> Candidate:
+    service_days, plan = job.service_days, plan_logs(job.traces, job.logs)
+    network = read_roads(job.roads, _padded(plan)) if job.roads else None
+    streets = network and streets_of(network, job.training)
+    with ThreadPoolExecutor(1) as meanwhile:
+        roads = network and meanwhile.submit(prepare_matching, network)
+        with connect(job.run.address, job.run.workers) as cluster:
+            # These import Ray, which is slow, so they wait until the cluster is starting.
+            from irl_dist.distributed.ingest import trace_network
+            from irl_dist.distributed.pool import region_pool
+            from irl_dist.pipeline.contents import write_contents
+            from irl_dist.pipeline.intake import match_days, read_logs
+            from irl_dist.pipeline.learning import learn
+
+            shuffled = read_logs(plan, service_days, job.window, cluster.cpus, steps)
+            if not (roads and streets):
+                with steps("Tracing roads"):
+                    streets = streets_of(trace_network(shuffled), job.training)
+                roads = meanwhile.submit(prepare_matching, streets.network)
+            stored = _stored_batches(store)
+            intake = match_days(
+                shuffled, roads.result(), service_days, store, draft.folder, stored, cluster.cpus, steps
+            )
+            del roads
+            activity = intake.days.activity(Calendar.of(job.timezone, job.training))
+            with region_pool(cluster.cpus) as pool:
+                learned = learn(pool, intake.days, activity, streets, job.training, steps)
+    with steps("Writing"):
+        files, details = write_contents(store, draft.folder, intake, activity, streets, learned)
+    details |= {
+        "timezone": job.timezone,
+        "settings": {"logs": asdict(job.logs), "training": asdict(job.training)},
+    }
+    run = {
+        "seconds": steps.seconds,
+        "reused_days": intake.reused_days,
+        "cpus": cluster.cpus,
+        "nodes": {"ingest": sorted(intake.nodes), "regions": sorted(pool.nodes)},
+    }
+    return Candidate(files, details, run, intake.days, activity)
+
+
+def prepare_matching(network: Network) -> "Roads":
+    return network, build_matcher(network), file_cells(network)
+
+
+def streets_of(network: Network, settings: TrainSettings) -> Streets:
+    resolution, avoided = settings.resolution, None
+    cells = (
+        split_cells(network, resolution, PAPER_REGION_ROADS)
+        if settings.preset
+        else road_cells(network, resolution)
+    )
+    if settings.avoid:
+        from irl_dist.roads.avoid import avoided_roads
+
+        avoided = avoided_roads(network, settings.avoid)
+    return Streets.of(network, cells, avoided)
+
+
+def _padded(plan: LogPlan) -> tuple[float, float, float, float]:
+    step = AREA_STEP_DEGREES
+    west, south = (step * math.floor(edge / step - 0.2) for edge in plan.area[:2])
+    east, north = (step * math.ceil(edge / step + 0.2) for edge in plan.area[2:])
+    return max(west, -180), max(south, -90), min(east, 180), min(north, 90)
+
+
+def _stored_batches(store: Store) -> list[Batch]:
+    """The days of every kept version. A damaged manifest only means that its days are matched again."""
+    batches = []
+    for version in store.version_ids() if store.exists() else []:
+        try:
+            batches += listed_batches(store.version(version).files)
+        except StoreError:
+            continue
+    return batches

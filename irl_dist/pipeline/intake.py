@@ -1,0 +1,86 @@
+"""From logs to matched days: the first steps of `train`, `nightly` and `evaluate`."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from irl_dist.arrays import Ints
+from irl_dist.distributed.ingest import Filing, Shuffled, Window, file_days, shuffle_by_day
+from irl_dist.errors import InputError
+from irl_dist.pipeline.progress import Steps
+from irl_dist.roads.network import Network
+from irl_dist.store.days import Batch, Days, Shelf
+from irl_dist.traces.clean import check_flag
+from irl_dist.traces.days import ServiceDays
+from irl_dist.traces.logs import LogPlan
+from irl_dist.traces.matching import Matcher, check_match_rate
+from irl_dist.traces.tally import Tally
+
+Roads = tuple[Network, Matcher, Ints]  # with each road's cell in stored days
+
+
+@dataclass(frozen=True)
+class Intake:
+    days: Days
+    tally: Tally
+    by_day: dict[str, dict[str, int]]  # "fixes", "matched" and "occupied"
+    reused_days: list[str]
+    fingerprint: str  # of the clean fixes
+    nodes: set[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        totals = sum(map(Counter[str], self.by_day.values()), Counter[str]())
+        return self.tally.as_dict() | {
+            "fixes": totals["fixes"],
+            "matched": totals["matched"],
+            "by_day": self.by_day,
+        }
+
+
+def read_logs(plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int, steps: Steps) -> Shuffled:
+    with steps("Reading", len(plan.chunks)) as advance:
+        shuffled = shuffle_by_day(plan, days, window, cpus, advance)
+    if not shuffled.rows:
+        during = f" from {window[0]} to {window[1]}" if window else ""
+        raise InputError(f"--traces holds no usable row{during}. See what it holds with `irl-dist inspect`.")
+    return shuffled
+
+
+def match_days(
+    shuffled: Shuffled,
+    roads: Roads,
+    days: ServiceDays,
+    shelf: Shelf,
+    folder: str,
+    stored: list[Batch],
+    cpus: int,
+    steps: Steps,
+) -> Intake:
+    """Clean and match each day, unless it is among those stored. Refuses a flag or a match that is clearly wrong."""
+    filing = Filing(*roads, days, shelf, folder, {batch.key: batch for batch in stored})
+    dates = [str(day) for day, _, _ in shuffled.batches()]
+    with steps("Matching", len(dates)) as advance:
+        filed = file_days(shuffled, filing, cpus, advance)
+    by_day: dict[str, Counter[str]] = {day: Counter() for day in dates}
+    for day, one in zip(dates, filed, strict=True):
+        by_day[day].update({name: count for name, count in one.facts.items() if name != "fit"})
+    tally = sum((one.tally for one in filed), shuffled.tally)
+    check_flag(tally)
+    total: Callable[[str], Any] = lambda name: np.sum([one.facts[name] for one in filed], axis=0)  # noqa: E731
+    check_match_rate(int(total("matched")), int(total("fixes")), total("fit"))
+    batches = [one.batch for one in filed if one.batch]
+    if not batches:
+        raise InputError("Too little data: no fix is left after cleaning. See why with `irl-dist inspect`.")
+    matched_anew = {day for day, one in zip(dates, filed, strict=True) if not one.reused}
+    return Intake(
+        days=Days(shelf, batches),
+        tally=tally,
+        by_day={day: dict(counts) for day, counts in by_day.items() if counts["fixes"]},
+        reused_days=[day for day in by_day if day not in matched_anew],
+        fingerprint=hashlib.sha256("".join(one.fingerprint for one in filed).encode()).hexdigest()[:32],
+        nodes={one.node for one in filed},
+    )

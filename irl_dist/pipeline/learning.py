@@ -1,0 +1,116 @@
+"""From matched days to strategies: rank, fit, try out, and solve."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from irl_dist.arrays import Ints
+from irl_dist.distributed.pool import Pool
+from irl_dist.distributed.reducer import fit_regions, solve_regions
+from irl_dist.distributed.regions import Lesson
+from irl_dist.mdp.parts import outline_parts
+from irl_dist.pipeline.progress import Steps
+from irl_dist.pipeline.ranking import Ranked, rank_demonstrators
+from irl_dist.pipeline.trial import run_trial
+from irl_dist.settings.training import TrainSettings
+from irl_dist.store.days import Days, file_cells
+from irl_dist.store.edition import Strategy
+from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.counts import Counts
+from irl_dist.taxi.reward import Reward
+from irl_dist.taxi.strategies import Knowledge, expected_minutes, gather_knowledge
+from irl_dist.taxi.streets import Streets
+from irl_dist.taxi.tuning import FITTING, MIN_TRIAL_DAYS, Recipe, default_recipes, make_plan, split_days
+
+log = logging.getLogger(__name__)
+
+# The largest Bellman residual left on any road, in minutes or standard deviations of reward.
+TOLERANCE = 1e-3
+
+
+class Solved(NamedTuple):
+    strategies: dict[str, Strategy]  # the default first
+    facts: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Learned:
+    ranked: Ranked
+    counts: Counts
+    reward: Reward
+    knowledge: Knowledge
+    solved: Solved
+    trial: dict[str, Any] | None
+    notes: list[str]
+
+
+def learn(
+    pool: Pool,
+    days: Days,
+    activity: Activity,
+    streets: Streets,
+    settings: TrainSettings,
+    steps: Steps,
+    with_trial: bool = True,
+) -> Learned:
+    period = split_days(activity.searches_by_day()) * with_trial
+    every_day = np.ones(len(period), bool)
+    with steps("Ranking"):
+        ranked = rank_demonstrators(days, activity, streets, settings, every_day)
+        tried = (
+            rank_demonstrators(days, activity, streets, settings, period == FITTING, ranked)
+            if period.any()
+            else None
+        )
+        period *= tried is not None
+    with steps("Fitting regions"):
+        counts, rewards = _fit(pool, days, activity, streets, period, [ranked, *filter(None, [tried])])
+    trial, recipes, notes = None, default_recipes(settings, has_signal=True), []
+    if tried:
+        with steps("Trial"):
+            trial, recipes = run_trial(pool, activity, streets, settings, period, counts, tried, rewards[1])
+        notes += trial.pop("notes")
+    else:
+        notes.append(
+            f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the default settings are kept, untested."
+        )
+    with steps("Solving regions"):
+        all_counts = Counts(*map(sum, zip(*counts, strict=True)))
+        knowledge = gather_knowledge(activity, streets, every_day, all_counts, rewards[0].reward, settings)
+        solved = _solve(pool, streets, knowledge, recipes)
+    return Learned(ranked, all_counts, rewards[0], knowledge, solved, trial, notes)
+
+
+def _fit(
+    pool: Pool, days: Days, activity: Activity, streets: Streets, period: Ints, rankings: list[Ranked]
+) -> tuple[list[Counts], list[Reward]]:
+    slots, searches = len(activity.calendar), activity.is_search
+    column = np.where(searches, period[activity.day].astype(np.int16) * slots + activity.slot, -1).astype(
+        np.int16
+    )
+    pairs = [(one.demonstrators, one.ranking) for one in rankings]
+    lesson = Lesson(days, file_cells(streets.network), column, int(period.max()) + 1, slots, pairs)
+    # Passes lie where searches begin and end; each region also has a fixed cost.
+    ends = np.concatenate([activity.runs.first_road[searches], activity.runs.last_road[searches]])
+    loads = np.bincount(streets.region[ends], minlength=len(streets.cells)) / len(ends) + 0.5 / len(
+        streets.cells
+    )
+    return fit_regions(pool, streets, lesson, loads)
+
+
+def _solve(pool: Pool, streets: Streets, knowledge: Knowledge, recipes: dict[str, Recipe]) -> Solved:
+    shared = pool.share(streets), pool.share(knowledge)
+    distinct = list(dict.fromkeys(recipes.values()))
+    outlines = outline_parts(streets.network.turn_start, streets.network.turn_to, streets.region)
+    plans = pool.map(make_plan, [(*shared, recipe) for recipe in distinct])
+    solutions = [solve_regions(pool, plan.mdp, plan.values, outlines, TOLERANCE) for plan in plans]
+    policies = [*(solution.policy for solution in solutions), knowledge.fleet]
+    *expected, fleet_min = pool.map(expected_minutes, [(*shared, pool.share(policy)) for policy in policies])
+    strategies, facts = {}, {}
+    for name, recipe in recipes.items():
+        solution = solutions[at := distinct.index(recipe)]
+        strategies[name] = Strategy(solution.values, expected[at], solution.policy)
+        facts[name] = recipe._asdict() | {"residual": solution.residual, "rounds": solution.rounds}
+    return Solved(strategies | {"fleet": Strategy(-fleet_min, fleet_min, knowledge.fleet)}, facts)

@@ -1,0 +1,31 @@
+"""Shows each step on standard error, and keeps its time."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
+
+
+class Steps:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, name: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+        """Gives a function that marks one of `total` items done. A terminal gets a bar, and a log gets lines."""
+        began = time.monotonic()
+        if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+            from rich.console import Console
+            from rich.progress import Progress
+
+            with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+                bar = progress.add_task(name, total=total)
+                yield lambda: progress.advance(bar)
+        else:
+            log.info("%s ...", name)
+            yield lambda: None
+        self.seconds[name] = round(time.monotonic() - began, 3)
+        log.info("%s took %.1f s.", name, self.seconds[name])

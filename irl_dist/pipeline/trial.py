@@ -1,0 +1,73 @@
+"""The evidence that every training brings: a model fitted without its last days, tuned and scored on them."""
+
+from typing import Any
+
+import numpy as np
+
+from irl_dist.arrays import Ints
+from irl_dist.distributed.pool import Pool
+from irl_dist.pipeline.ranking import Ranked
+from irl_dist.settings.training import TrainSettings
+from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.counts import Counts
+from irl_dist.taxi.demonstrators import rank_thirds
+from irl_dist.taxi.judging import Judge, ordering
+from irl_dist.taxi.reward import Reward
+from irl_dist.taxi.strategies import gather_knowledge
+from irl_dist.taxi.streets import Streets
+from irl_dist.taxi.tuning import FITTING, MIN_SIGNAL_Z, SCORING, TUNING, Recipe, default_recipes, tune
+
+
+def run_trial(
+    pool: Pool,
+    activity: Activity,
+    streets: Streets,
+    settings: TrainSettings,
+    period: Ints,
+    counts: list[Counts],
+    ranked: Ranked,
+    reward: Reward,
+) -> tuple[dict[str, Any], dict[str, Recipe]]:
+    """The trial's score, and the recipes that it chose. Nothing is chosen on the days that score."""
+    demonstrators, notes = ranked.demonstrators, []
+    order = {
+        held: ordering(reward.scores, rank_thirds(demonstrators, period[demonstrators.last_day] == held))
+        for held in (TUNING, SCORING)
+    }
+    has_signal = (order[TUNING]["z"] or 0) >= MIN_SIGNAL_Z
+    if not has_signal and not settings.preset:
+        notes.append(
+            "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
+            "It gets no weight, and rank-irl keeps to the fleet's turns."
+        )
+    knowledge = gather_knowledge(
+        activity, streets, period == FITTING, counts[FITTING], reward.reward, settings
+    )
+    judges = tuple(Judge.of(activity, streets, period == held, counts[held]) for held in (TUNING, SCORING))
+    recipes = default_recipes(settings, has_signal)
+    distinct = list(dict.fromkeys(recipes.values()))
+    shared = pool.share(streets), pool.share(knowledge), pool.share(judges)
+    tuned = pool.map(tune, [(*shared, recipe, settings.temperature is not None) for recipe in distinct])
+    attempts = {name: tuned[distinct.index(recipe)] for name, recipe in recipes.items()}
+    if "combined" in attempts and settings.reward_weight is None:
+        attempts["combined"] = min(
+            attempts["combined"], attempts["demand"], key=lambda one: one.tuning_minutes
+        )
+
+    outcomes = {name: attempt.scored for name, attempt in attempts.items()}
+    table = judges[1].table(outcomes | {"fleet": judges[1].run(streets, knowledge.fleet)})
+    default = table[next(iter(attempts))]
+    dates = {
+        f"{name}_days": [str(activity.days[day]) for day in np.flatnonzero(period == held)]
+        for name, held in (("fitting", FITTING), ("tuning", TUNING), ("scoring", SCORING))
+    }
+    trial = {
+        "gain": default["gain"],
+        "gain_interval": default["gain_interval"],
+        **dates,
+        "ranks_carry_signal": has_signal,
+        "ordering": order[SCORING],
+        "strategies": table,
+        "notes": notes,
+    }
+    return trial, {name: attempt.recipe for name, attempt in attempts.items()}

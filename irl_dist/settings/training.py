@@ -1,0 +1,85 @@
+"""What is learned from the logs, and how."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from irl_dist.settings.fields import require, setting
+from irl_dist.settings.logs import accepts, listed
+
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+STRATEGIES = ("combined", "rank-irl", "demand", "fleet")
+RANKINGS = ("search-time", "vacant-share", "fare")
+REVISIONS = ("prune", "swap", "incremental")
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    day_start_hour: int = setting(3, "The local hour at which a service day starts.")
+    slots: str = setting("0,3,6,9,12,15,18,21", "The local hours at which time slots start.")
+    weekend: str = setting("sat,sun", "The days of the weekend.")
+    holidays: str | None = setting(None, "Dates that count as weekend days: 2008-05-26,2008-07-04.")
+    rank_by: str = setting("search-time", "What makes a shift good: search-time, vacant-share or fare.")
+    scores: str | None = setting(
+        None, "Rank by this CSV instead: vehicle, score (higher is better) and, per shift, a time within it."
+    )
+    revise_ranks: str | None = setting(None, "How to treat unreliable ranks: prune, swap or incremental.")
+    nu: float = setting(1.0, "About the share of a rank that may lie inside the margin.")
+    resolution: int = setting(7, "The H3 resolution of the regions.")
+    avoid: str | None = setting(None, "A file of areas or roads that advice keeps out of.")
+    adoption: float = setting(
+        0.0, "The share of the fleet that will follow the advice, from 0 (a few cabs) to 1."
+    )
+    temperature: float | None = setting(
+        None, "How widely advice spreads cabs, in minutes. Default: chosen by trial."
+    )
+    reward_weight: float | None = setting(
+        None, "Minutes that one standard deviation of learned reward is worth. Default: chosen by trial."
+    )
+    preset: str | None = setting(None, "paper: the 2011 method's settings, in place of the tuned ones.")
+
+    def __post_init__(self) -> None:
+        hours = listed(self.slots)
+        are_hours = all(hour.isdecimal() and int(hour) < 24 for hour in hours)
+        rising = are_hours and hours and list(self.slot_hours) == sorted(set(self.slot_hours))
+        are_dates = all(accepts(date.fromisoformat, day) for day in listed(self.holidays))
+        for name, holds, remedy in [
+            ("day_start_hour", self.day_start_hour in range(24), "give an hour from 0 to 23"),
+            ("slots", bool(rising), "list rising hours from 0 to 23, such as 0,7,10,16,20"),
+            ("weekend", set(listed(self.weekend)) <= set(WEEKDAYS), f"list some of {','.join(WEEKDAYS)}"),
+            ("holidays", are_dates, "list dates as YYYY-MM-DD"),
+            ("rank_by", self.rank_by in RANKINGS, f"use one of {', '.join(RANKINGS)}"),
+            ("rank_by", not self.scores or self.rank_by == RANKINGS[0], "leave it out with --scores"),
+            ("revise_ranks", self.revise_ranks in (None, *REVISIONS), f"use one of {', '.join(REVISIONS)}"),
+            ("nu", 0 < self.nu <= 1, "give a share above 0 and at most 1"),
+            ("resolution", self.resolution in range(11), "give a resolution from 0 to 10"),
+            ("adoption", 0 <= self.adoption <= 1, "give a share from 0 to 1"),
+            ("temperature", self.temperature is None or 0.01 <= self.temperature <= 100, "give 0.01 to 100"),
+            ("reward_weight", self.reward_weight is None or 0 <= self.reward_weight <= 10, "give 0 to 10"),
+            ("preset", self.preset in (None, "paper"), "the only preset is paper"),
+        ]:
+            require(holds, name, getattr(self, name), remedy)
+
+    @property
+    def slot_hours(self) -> tuple[int, ...]:
+        return tuple(map(int, listed(self.slots)))
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """Where a job runs. These never change its result."""
+
+    address: str | None = setting(
+        None, "A Ray cluster. Default: the one that this job runs in, else this machine."
+    )
+    workers: int | None = setting(None, "How many cores to use. Default: all.")
+
+    def __post_init__(self) -> None:
+        require(self.workers is None or self.workers >= 1, "workers", self.workers, "give 1 or more")
+
+
+@dataclass(frozen=True)
+class KeepSettings:
+    keep: int = setting(14, "How many versions the store keeps. The current one always stays.")
+
+    def __post_init__(self) -> None:
+        require(self.keep >= 1, "keep", self.keep, "give 1 or more")

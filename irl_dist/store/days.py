@@ -1,0 +1,166 @@
+"""Stored days: the runs of each service day, and the passes of its searches and trips, grouped by H3 cell."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from irl_dist.arrays import Bools, Ints
+from irl_dist.roads.columns import to_arrow, to_numpy
+from irl_dist.roads.network import Network
+from irl_dist.roads.regions import road_cells
+from irl_dist.store.store import Store, StoredFile
+from irl_dist.taxi.activity import Activity, NamedRuns
+from irl_dist.taxi.slots import Calendar
+from irl_dist.traces.fixes import OCCUPIED, VACANT
+from irl_dist.traces.runs import Passes, Runs
+
+# Raise this when cleaning, matching or cutting runs gives other results, so that stored days are matched again.
+MATCHING_REVISION = 1
+CELL_RESOLUTION = 7  # of the grouping in files, whatever the regions' resolution
+ROW_GROUP_PASSES = 1 << 15
+KINDS = ("runs", "searches", "trips")
+_WHOLE_NUMBERS = ("cell", "run", "step", "road", "turn")
+
+
+class InMemory:
+    """Stands in for a store where days are used once: a file is its own bytes."""
+
+    def write_table(self, folder: str, name: str, table: pa.Table, **parquet_options: Any) -> Any:
+        pq.write_table(table, sink := pa.BufferOutputStream(), **parquet_options)
+        return sink.getvalue()
+
+    def open_parquet(self, file: Any) -> pq.ParquetFile:
+        return pq.ParquetFile(pa.BufferReader(file))
+
+
+Shelf = Store | InMemory
+
+
+class Batch(NamedTuple):
+    """One day's files, or those of some of its vehicles."""
+
+    day: date
+    key: str
+    files: dict[str, StoredFile]  # by kind
+
+
+def batch_key(fixes_fingerprint: str, bounds_ms: tuple[int, int], network: Network) -> str:
+    """Batches with equal keys hold the same."""
+    facts = [fixes_fingerprint, bounds_ms, network.fingerprint, MATCHING_REVISION]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
+
+
+def file_cells(network: Network) -> Ints:
+    """[roads]: the number of the cell under which each road's passes are filed."""
+    cell = np.unique(road_cells(network, CELL_RESOLUTION), return_inverse=True)[1]
+    return cell.astype(np.min_scalar_type(int(cell.max())))  # Small types sort by radix.
+
+
+def write_batch(
+    shelf: Shelf,
+    folder: str,
+    key: str,
+    named: NamedRuns,
+    passes: Passes,
+    cell_of_road: Ints,
+    facts: dict[str, Any],
+) -> Batch:
+    name = f"days/{named.day}-{key}"
+    runs = _to_table(named.runs._asdict()).replace_schema_metadata(
+        {"facts": json.dumps({"vehicles": named.vehicles, "drivers": named.drivers, **facts})}
+    )
+    files = {"runs": shelf.write_table(folder, f"{name}-runs", runs, use_dictionary=False)}
+    state = named.runs.state[passes.run]
+    for kind, wanted in (("searches", VACANT), ("trips", OCCUPIED)):
+        rows = np.flatnonzero(state == wanted)
+        cell = cell_of_road[passes.road[rows]]
+        order = np.argsort(cell, kind="stable")
+        rows = rows[order]
+        columns = {"cell": cell[order].astype(np.int32)} | {
+            key: values[rows] for key, values in passes._asdict().items()
+        }
+        files[kind] = shelf.write_table(
+            folder,
+            f"{name}-{kind}",
+            _to_table(columns),
+            row_group_size=ROW_GROUP_PASSES,
+            compression="none",
+            use_dictionary=False,
+            column_encoding=dict.fromkeys(_WHOLE_NUMBERS, "DELTA_BINARY_PACKED"),
+            write_statistics=["cell"],
+        )
+    return Batch(named.day, key, files)
+
+
+def batch_facts(shelf: Shelf, batch: Batch) -> dict[str, Any]:
+    return json.loads(shelf.open_parquet(batch.files["runs"]).schema_arrow.metadata[b"facts"])
+
+
+def manifest_files(batches: Sequence[Batch]) -> dict[str, StoredFile]:
+    return {f"days/{one.day}/{one.key}/{kind}": one.files[kind] for one in batches for kind in KINDS}
+
+
+def listed_batches(files: dict[str, StoredFile]) -> list[Batch]:
+    """The batches that a version's files name, in order."""
+    stems = [
+        name.removesuffix("/runs") for name in files if name.startswith("days/") and name.endswith("/runs")
+    ]
+    return [
+        Batch(
+            date.fromisoformat(stem.split("/")[1]),
+            stem.split("/")[2],
+            {kind: files[f"{stem}/{kind}"] for kind in KINDS},
+        )
+        for stem in stems
+    ]
+
+
+@dataclass(frozen=True)
+class Days:
+    """Some batches, with their runs numbered through in order."""
+
+    shelf: Shelf
+    batches: Sequence[Batch]
+
+    def activity(self, calendar: Calendar) -> Activity:
+        return Activity.of([self._runs(batch) for batch in self.batches], calendar)
+
+    def passes(
+        self, kind: str = "searches", roads: Bools | None = None, cell_of_road: Ints | None = None
+    ) -> Iterator[Passes]:
+        """Each batch's passes of "searches" or "trips". Given some roads and `file_cells`, it reads only theirs."""
+        first_run = 0
+        for batch in self.batches:
+            file = self.shelf.open_parquet(batch.files[kind])
+            groups = list(range(file.num_row_groups))
+            if roads is not None and cell_of_road is not None:
+                wanted = np.bincount(cell_of_road, roads) > 0
+                spans = [file.metadata.row_group(group).column(0).statistics for group in groups]
+                groups = [
+                    group
+                    for group in groups
+                    if spans[group] and wanted[spans[group].min : spans[group].max + 1].any()
+                ]
+            table = file.read_row_groups(groups, columns=list(Passes._fields), use_threads=False)
+            if len(table):
+                passes = Passes(*map(to_numpy, table.columns))
+                passes.run[:] += first_run
+                own = slice(None) if roads is None else np.flatnonzero(roads[passes.road])
+                yield Passes(*(column[own] for column in passes))
+            first_run += self.shelf.open_parquet(batch.files["runs"]).metadata.num_rows
+
+    def _runs(self, batch: Batch) -> NamedRuns:
+        table = self.shelf.open_parquet(batch.files["runs"]).read(list(Runs._fields))
+        facts = json.loads(table.schema.metadata[b"facts"])
+        return NamedRuns(batch.day, Runs(*map(to_numpy, table.columns)), facts["vehicles"], facts["drivers"])
+
+
+def _to_table(columns: dict[str, Any]) -> pa.Table:
+    return pa.Table.from_arrays([to_arrow(values) for values in columns.values()], list(columns))

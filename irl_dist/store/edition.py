@@ -1,0 +1,98 @@
+"""One version's contents, read as they are needed."""
+
+from datetime import date
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.errors import InputError
+from irl_dist.roads.network import Network
+from irl_dist.settings.training import TrainSettings
+from irl_dist.store.store import Store, Version
+from irl_dist.store.tables import read_arrays
+from irl_dist.taxi.slots import Calendar
+
+if TYPE_CHECKING:
+    from irl_dist.store.days import Days
+    from irl_dist.taxi.streets import Streets
+
+
+class Forecast(NamedTuple):
+    """What advice needs of each road. Two-dimensional arrays are [roads, slots]."""
+
+    core: Bools  # where advice stays
+    minutes: Floats
+    chance: Floats
+    wait_min: Floats  # at a stand; else NaN
+
+
+class Findings(NamedTuple):
+    """What else was learned about each road."""
+
+    cell: Ints  # the H3 index of its region
+    avoided: Bools
+    best_visits: Floats  # the mean feature of the best rank's demonstrators,
+    worst_visits: Floats  # and of the worst's
+    reward: Floats  # [roads, slots], as are the counts
+    passes: Floats
+    pickups: Floats
+
+
+class Strategy(NamedTuple):
+    value: Floats  # [roads, slots]
+    expected_min: Floats  # [roads, slots]
+    probability: Floats  # [turns, slots]
+
+
+class Edition:
+    def __init__(self, store: Store, version: Version) -> None:
+        self.store, self.version, self.details = store, version, version.details
+        self.settings = TrainSettings(**version.details["settings"]["training"])
+        self.calendar = Calendar.of(version.details["timezone"], self.settings)
+        self.strategies: list[str] = version.details["strategies"]  # the default first
+        self.dates = [date.fromisoformat(day) for day in version.details["days"]]
+        self._strategies: dict[str, Strategy] = {}
+
+    @classmethod
+    def open(cls, location: object, version: str | None = None) -> "Edition":
+        store = Store(str(location))
+        return cls(store, store.version(version))
+
+    @cached_property
+    def network(self) -> Network:
+        return Network.from_table(self.store.read_table(self.version.files["network"]))
+
+    @cached_property
+    def forecast(self) -> Forecast:
+        return Forecast(**read_arrays(self.store, self.version.files["forecast"]))
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings(**read_arrays(self.store, self.version.files["findings"]))
+
+    @cached_property
+    def streets(self) -> "Streets":
+        from irl_dist.taxi.streets import Streets
+
+        return Streets.of(self.network, self.findings.cell, self.findings.avoided)
+
+    @cached_property
+    def days(self) -> "Days":
+        """The matched days on which it was trained."""
+        from irl_dist.store.days import Days, listed_batches
+
+        return Days(self.store, listed_batches(self.version.files))
+
+    def strategy(self, name: str | None = None) -> Strategy:
+        name = name or self.strategies[0]
+        if name not in self.strategies:
+            raise InputError(
+                f"Version {self.version.id} of {self.store.location} has no strategy {name!r}. "
+                f"Choose from {', '.join(self.strategies)}."
+            )
+        if name not in self._strategies:
+            roads, turns = (
+                read_arrays(self.store, self.version.files[f"{name}-{rows}"]) for rows in ("roads", "turns")
+            )
+            self._strategies[name] = Strategy(**roads, **turns)
+        return self._strategies[name]

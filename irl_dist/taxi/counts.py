@@ -1,0 +1,37 @@
+"""What searches did on each road and turn, by slot. Counts of different days or regions add up."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.traces.runs import Passes
+
+
+class Counts(NamedTuple):
+    passes: Floats  # [roads, slots]
+    seconds: Floats  # [roads, slots]
+    pickups: Floats  # [roads, slots]
+    turns: Floats  # [turns, slots]
+
+    @classmethod
+    def zeros(cls, roads: int, turns: int, slots: int) -> "Counts":
+        return cls(*(np.zeros((rows, slots), np.float32) for rows in (roads, roads, roads, turns)))
+
+    def plus(self, other: "Counts") -> "Counts":
+        return Counts(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+@njit(cache=True, nogil=True)
+def add_passes(counts: Counts, passes: Passes, slot_of_run: Ints) -> None:
+    """Count the passes of runs that have a slot; the others have -1."""
+    for row in range(len(passes.run)):
+        slot, road = slot_of_run[passes.run[row]], passes.road[row]
+        if slot >= 0:
+            counts.passes[road, slot] += 1
+            counts.seconds[road, slot] += passes.seconds[row]
+            if passes.turn[row] < 0:
+                counts.pickups[road, slot] += 1
+            else:
+                counts.turns[passes.turn[row], slot] += 1

@@ -1,0 +1,167 @@
+"""Cuts matched fixes into runs: a cab's stretches with one state, from which searches and trips are drawn.
+
+A run begins at its first fix and ends at the next run's first fix. The pass on which the state changes is shared
+by both runs, each with its part of the time.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.roads.network import Network
+from irl_dist.traces.fixes import OCCUPIED, OTHER, VACANT, Fixes
+from irl_dist.traces.matching import Matched
+
+# Past this, a cab may have had a fare that the log does not show.
+MAX_GAP_S = 300.0
+# Wide enough for GPS jitter and for a queue that creeps along a stand.
+STOP_RADIUS_M = 60.0
+
+
+class Flaw(IntEnum):
+    """Why a run is no search or trip. Depots and breaks are found later, from all days together."""
+
+    NONE = 0
+    OPEN_ENDED = 1
+    GAP = 2
+    OFF_THE_MAP = 3
+    BOOKED = 4
+    DEPOT = 5
+    BREAK = 6
+
+
+class Runs(NamedTuple):
+    """One entry per run, by vehicle and time. Vehicles and drivers index their lists of names."""
+
+    vehicle: Ints
+    driver: Ints  # -1 where unknown
+    state: Ints
+    flaw: Ints
+    start_s: Floats
+    seconds: Floats
+    first_road: Ints  # -1 where unmatched, as for the other roads
+    last_road: Ints
+    passes: Ints  # 0 for a flawed run
+    length_m: Floats
+    fare: Floats  # NaN where unknown
+    stop_s: Floats  # the run's longest stop: how long, where, and how far from there the run ended
+    stop_x: Floats
+    stop_y: Floats
+    stop_road: Ints
+    after_stop_m: Floats
+
+
+class Passes(NamedTuple):
+    """The roads driven in runs that have no flaw."""
+
+    run: Ints
+    step: Ints  # position within the run
+    road: Ints
+    turn: Ints  # the turn by which the cab left; -1 on a run's last pass
+    seconds: Floats
+
+
+def cut_runs(
+    network: Network, fixes: Fixes, matched: Matched, begins_s: float, ends_s: float
+) -> tuple[Runs, Passes]:
+    """The runs that begin between these times, and their passes."""
+    time_s, state = fixes.time_s, fixes.state
+    opens_vehicle = np.zeros(len(fixes) + 1, dtype=bool)
+    opens_vehicle[fixes.vehicle_start] = True
+    opens_run = opens_vehicle[:-1].copy()
+    opens_run[1:] |= state[1:] != state[:-1]
+    bounds = np.append(np.flatnonzero(opens_run), len(fixes))
+    own = (time_s[bounds[:-1]] >= begins_s) & (time_s[bounds[:-1]] < ends_s)
+    first, after = bounds[:-1][own], bounds[1:][own]
+    last = np.where(opens_vehicle[after], after - 1, after)
+    before = np.where(opens_vehicle[first], first, first - 1)
+
+    def any_within(marks: Ints, low: Ints, high: Ints) -> Ints:
+        """Whether any of the sorted marks lies in [low, high)."""
+        return np.searchsorted(marks, high) > np.searchsorted(marks, low)
+
+    first_pass, last_pass = matched.fix_pass[first], matched.fix_pass[last]
+    opposite = np.where(state[first] == VACANT, OCCUPIED, VACANT)
+    booked = np.flatnonzero(fixes.booked) if fixes.booked is not None else first[:0]
+    # A booking's mark may linger on the drop-off's own fix, which says nothing of the search that follows.
+    dispatched = (state[first] == VACANT) & any_within(booked, first + 1, last + 1)
+    broken = any_within(np.flatnonzero(matched.turn < 0), first_pass, last_pass)
+    flaws = {
+        Flaw.OPEN_ENDED: (state[first] == OTHER) | (state[before] != opposite) | (state[last] != opposite),
+        Flaw.GAP: any_within(np.flatnonzero(np.diff(time_s) > MAX_GAP_S), before, last),
+        Flaw.BOOKED: dispatched,
+        Flaw.OFF_THE_MAP: (first_pass < 0) | (last_pass < 0) | broken,
+    }
+    flaw = np.select(list(flaws.values()), list(flaws)).astype(np.int8)
+
+    counts = np.where(flaw == Flaw.NONE, last_pass - first_pass + 1, 0).astype(np.int32)
+    passes = _passes_of(matched, first_pass, counts, time_s[first], time_s[last])
+    stop_first, stop_last = _longest_stops(time_s, fixes.lon, fixes.lat, first, last)
+    middle = (stop_first + stop_last) // 2
+    stop_x, stop_y = network.project(fixes.lon[middle], fixes.lat[middle])
+    end_x, end_y = network.project(fixes.lon[last], fixes.lat[last])
+    road_of_pass = np.append(matched.road, np.int32(-1))
+    runs = Runs(
+        vehicle=(np.searchsorted(fixes.vehicle_start, first, side="right") - 1).astype(np.int32),
+        driver=np.full(len(first), -1, np.int32) if fixes.driver is None else fixes.driver[first],
+        state=state[first],
+        flaw=flaw,
+        start_s=time_s[first],
+        seconds=(time_s[last] - time_s[first]).astype(np.float32),
+        first_road=road_of_pass[first_pass],
+        last_road=road_of_pass[last_pass],
+        passes=counts,
+        length_m=np.bincount(passes.run, network.length_m[passes.road], len(first)).astype(np.float32),
+        fare=_fares(fixes, bounds)[own],
+        stop_s=(time_s[stop_last] - time_s[stop_first]).astype(np.float32),
+        stop_x=stop_x.astype(np.float32),
+        stop_y=stop_y.astype(np.float32),
+        stop_road=road_of_pass[matched.fix_pass[middle]],
+        after_stop_m=np.hypot(end_x - stop_x, end_y - stop_y).astype(np.float32),
+    )
+    return runs, passes
+
+
+def _passes_of(matched: Matched, first_pass: Ints, counts: Ints, start_s: Floats, end_s: Floats) -> Passes:
+    ends = np.cumsum(counts)
+    starts = ends - counts
+    run = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    step = np.arange(len(run), dtype=np.int32) - np.repeat(starts.astype(np.int32), counts)
+    source = np.repeat(first_pass.astype(np.int64), counts) + step
+    turn, seconds = matched.turn[source], matched.seconds[source]
+    whole = counts > 0
+    turn[ends[whole] - 1] = -1
+    for outer in (starts[whole], ends[whole] - 1):
+        entered_s = matched.entered_s[source[outer]]
+        left_s = np.minimum(entered_s + matched.seconds[source[outer]], end_s[whole])
+        seconds[outer] = np.maximum(left_s - np.maximum(entered_s, start_s[whole]), 0)
+    return Passes(run, step, matched.road[source], turn, seconds)
+
+
+def _fares(fixes: Fixes, bounds: Ints) -> Floats:
+    """Each trip's highest fare: a meter's running total, or one figure on any of its fixes or at its drop-off."""
+    if fixes.fare is None:
+        return np.full(len(bounds) - 1, np.nan, np.float32)
+    during = np.fmax.reduceat(fixes.fare, bounds[:-1])
+    at_drop_off = np.append(fixes.fare, np.float32("nan"))[bounds[1:]]
+    at_drop_off[np.isin(bounds[1:], fixes.vehicle_start)] = np.nan
+    return np.where(fixes.state[bounds[:-1]] == OCCUPIED, np.fmax(during, at_drop_off), np.float32("nan"))
+
+
+@njit(cache=True, nogil=True)
+def _longest_stops(time_s: Floats, lon: Floats, lat: Floats, first: Ints, last: Ints) -> tuple[Ints, Ints]:
+    """The first and last fix of each run's longest stay near one spot."""
+    reach = (STOP_RADIUS_M / 111_195.0) ** 2  # in degrees of latitude, squared
+    stop_first, stop_last = first.copy(), first.copy()
+    for run in range(len(first)):
+        anchor = first[run]
+        narrowing = np.cos(np.radians(lat[anchor]))
+        for fix in range(first[run] + 1, last[run] + 1):
+            if ((lon[fix] - lon[anchor]) * narrowing) ** 2 + (lat[fix] - lat[anchor]) ** 2 > reach:
+                anchor = fix
+            elif time_s[fix] - time_s[anchor] > time_s[stop_last[run]] - time_s[stop_first[run]]:
+                stop_first[run], stop_last[run] = anchor, fix
+    return stop_first, stop_last
