@@ -21,7 +21,7 @@ _HOMES = {
     "rollback": "store.history",
     "route": "pipeline.route",
     "train": "pipeline.train",
-    "write_report": "report.page",
+    "write_report": "pipeline.report",
     "solve_mdp": "mdp",
 }
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple, overload
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from irl_dist.arrays import Bools, Ints
 from irl_dist.errors import InputError
@@ -19,7 +18,7 @@ from irl_dist.taxi.demonstrators import (
     rank_tens,
     rank_thirds,
 )
-from irl_dist.taxi.reward import Ranking, add_up, count_features, revise_ranks
+from irl_dist.taxi.reward import Ranking, features_of, revise_ranks
 from irl_dist.taxi.streets import Streets
 
 
@@ -27,12 +26,6 @@ class Ranked(NamedTuple):
     demonstrators: Demonstrators
     ranking: Ranking
     given_ranks: Ints  # before any revision
-
-
-def features_of(days: Days, demonstrators: Demonstrators, roads: int) -> csr_array:
-    """[demonstrators, roads], for the whole city."""
-    parts = [count_features(demonstrators, passes, roads) for passes in days.passes()]
-    return csr_array(add_up(parts, roads, len(demonstrators.score)).T)
 
 
 @overload
@@ -71,7 +64,7 @@ def rank_demonstrators(
     ranking = Ranking(chosen, ranks, None if settings.preset else settings.nu)
     if settings.revise_ranks:
         ranking = revise_ranks(
-            features_of(days, demonstrators, len(streets.network)), ranking, settings.revise_ranks
+            features_of(days.passes(), demonstrators, len(streets.network)), ranking, settings.revise_ranks
         )
     return Ranked(demonstrators, ranking, ranks)
 

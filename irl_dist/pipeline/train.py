@@ -3,14 +3,13 @@
 import os
 from typing import Any
 
+from irl_dist.files import Location
 from irl_dist.pipeline.candidate import Job, build_candidate
 from irl_dist.pipeline.progress import Steps
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 from irl_dist.store.store import Store
-
-Location = str | os.PathLike[str]
 
 
 def train(

@@ -34,7 +34,8 @@ class Demonstrators(NamedTuple):
     score: Floats  # lower is better; NaN if unknown
 
 
-def find_stints(activity: Activity, settings: TrainSettings) -> Demonstrators:
+def find_stints(activity: Activity, settings: TrainSettings | None = None) -> Demonstrators:
+    """Scored by search time, unless the settings say otherwise."""
     searches = activity.order[activity.is_search[activity.order]]
     block = (activity.local_s[searches] // STINT_S).astype(np.int64)
     begins = (np.diff(block, prepend=-1) != 0) | (np.diff(activity.shift[searches], prepend=-1) != 0)
@@ -44,7 +45,7 @@ def find_stints(activity: Activity, settings: TrainSettings) -> Demonstrators:
     searches, first_run = searches[counted[stint]], searches[begins][counted]
     stint, sizes = np.repeat(np.arange(counted.sum()), sizes[counted]), sizes[counted]
 
-    if settings.scores or settings.rank_by != "search-time":
+    if settings and (settings.scores or settings.rank_by != "search-time"):
         score = shift_scores(activity, settings)[activity.shift[first_run]]
     else:
         score = np.bincount(stint, excess_minutes(activity)[searches]) / sizes

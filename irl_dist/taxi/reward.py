@@ -1,5 +1,6 @@
 """The learned reward: features per road, Rank IRL per region, and the regions stitched by their margins."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,12 @@ def add_up(parts: list[csr_array], roads: int, demonstrators: int) -> csr_array:
     )
     total.sum_duplicates()
     return total
+
+
+def features_of(passes: Iterable[Passes], demonstrators: Demonstrators, roads: int) -> csr_array:
+    """[demonstrators, roads], for the whole city."""
+    parts = [count_features(demonstrators, batch, roads) for batch in passes]
+    return csr_array(add_up(parts, roads, len(demonstrators.score)).T)
 
 
 def fit_region(features: csc_array, ranking: Ranking, slot: Ints, slots: int) -> RegionFit:

@@ -1,0 +1,76 @@
+import sys
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Annotated, Any
+
+import typer
+
+from irl_dist.cli.options import AsJson, Store, Strategy, Time, Version
+from irl_dist.cli.output import print_json, print_table
+from irl_dist.errors import InputError
+
+
+def command(
+    store: Store,
+    lat: Annotated[float | None, typer.Option(help="The cab's latitude.")] = None,
+    lon: Annotated[float | None, typer.Option(help="The cab's longitude.")] = None,
+    heading: Annotated[
+        float | None, typer.Option(help="Its heading, in degrees clockwise from north.")
+    ] = None,
+    time: Time = None,
+    vehicle: Annotated[
+        str | None, typer.Option(help="Sample a route for this cab, so that cabs spread out.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Sample a route with this seed.")] = None,
+    positions: Annotated[
+        str | None, typer.Option(help="Advise each JSON line of this file, or of standard input for -.")
+    ] = None,
+    strategy: Strategy = None,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say where a vacant cab should drive, by default now."""
+    from irl_dist.store.model import load_model
+
+    if positions is None and (lat is None or lon is None):
+        raise InputError(
+            "Give the cab's position with --lat and --lon, or a stream of them with --positions."
+        )
+    model = load_model(store, version, strategies=[strategy])
+    if positions is not None:
+        from irl_dist.pipeline.stream import advise_lines
+
+        try:
+            lines = sys.stdin.buffer if positions == "-" else open(positions, "rb")  # noqa: PTH123, SIM115
+        except OSError as error:
+            raise InputError(
+                f"Cannot read --positions {positions}: {error.strerror}. Check the path."
+            ) from error
+        with lines:
+            for answer in advise_lines(model, lines, time=time, strategy=strategy, seed=seed):
+                print_json(answer)
+                sys.stdout.flush()
+        return
+    assert lat is not None and lon is not None  # noqa: PT018
+    advice = model.advise(
+        lat, lon, time or datetime.now(UTC), heading, strategy=strategy, seed=seed, vehicle=vehicle
+    )
+    (print_json if as_json else print_advice)(advice)
+
+
+def print_advice(advice: Any) -> None:
+    rows = []
+    for name, group in groupby(advice.route, lambda road: road.name):
+        roads = list(group)
+        metres, minutes = (sum(road[key] for road in roads) for key in ("length_m", "minutes"))
+        rows.append((name or "(unnamed)", f"{metres:,.0f}", f"{minutes:.1f}"))
+    print_table(f"Route for {advice.slot}", ["Street", "Metres", "Minutes"], rows)
+    print(
+        f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. Expected search: {advice.expected_minutes:.1f} min."
+    )
+    if stand := advice.stand:
+        print(
+            f"Wait at the stand on {stand.name or f'road {stand.edge_id}'}: about {stand.wait_minutes:.1f} min, "
+            f"against {stand.cruising_minutes:.1f} min of cruising on."
+        )
+    print(f"Strategy {advice.strategy}, version {advice.version}, trained up to {advice.last_day}.")

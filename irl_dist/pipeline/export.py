@@ -1,0 +1,183 @@
+"""A version as files for a dispatch system, a GIS or a researcher."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from irl_dist.errors import InputError
+from irl_dist.files import Location, replacing
+from irl_dist.roads.columns import to_arrow
+from irl_dist.store.edition import Edition
+from irl_dist.store.model import Moment
+
+ROAD_DRIVERS = {
+    ".parquet": None,
+    ".geoparquet": None,
+    ".gpkg": "GPKG",
+    ".geojson": "GeoJSON",
+    ".json": "GeoJSON",
+}
+
+
+def export(
+    store: Location,
+    *,
+    turns: Location | None = None,
+    roads: Location | None = None,
+    all_slots: Location | None = None,
+    features: Location | None = None,
+    time: Moment | None = None,
+    strategy: str | None = None,
+    version: str | None = None,
+) -> dict[str, Any]:
+    """Write each of the outputs that is named. `turns` and `roads` are those of the slot in which `time` falls."""
+    if not (turns or roads or all_slots or features):
+        raise InputError("Nothing to export. Give --turns, --roads, --all-slots or --features.")
+    for flag, path, suffixes in (("turns", turns, [".parquet"]), ("roads", roads, ROAD_DRIVERS)):
+        if path and Path(path).suffix.lower() not in suffixes:
+            raise InputError(f"--{flag} is {str(path)!r}: give a name that ends in {' or '.join(suffixes)}.")
+        if path and time is None:
+            raise InputError(f"--{flag} needs --time, such as 2008-06-04T21:00, to choose a time slot.")
+    edition = Edition.open(store, version)
+    strategy = strategy or edition.strategies[0]
+    slot = edition.calendar.locate(time)[0] if time else 0
+    written = []
+    if turns:
+        written.append(_write(_turns(edition, strategy, slot), turns))
+    if roads:
+        written.append(_write_roads(edition, strategy, slot, roads))
+    if all_slots:
+        written += _write_all_slots(edition, strategy, Path(all_slots))
+    if features:
+        written += _write_features(edition, Path(features))
+    return {"version": edition.version.id, "strategy": strategy, "files": written}
+
+
+def _turns(edition: Edition, strategy: str, slot: int, ids: tuple[str, ...] = ("edge_id",)) -> pa.Table:
+    network = edition.network
+    weight = edition.strategy(strategy).probability[:, slot].astype(np.float64)
+    taken = np.flatnonzero(weight)
+    source, target = network.turn_from[taken], network.turn_to[taken]
+    columns = {}
+    for name in ids:
+        columns[name], columns[f"next_{name}"] = (
+            network.attributes[name].take(to_arrow(end)) for end in (source, target)
+        )
+    columns["probability"] = to_arrow(weight[taken] / np.bincount(source, weight[taken])[source])
+    facts = {"version": edition.version.id, "strategy": strategy, "credit": network.credit}
+    return pa.Table.from_arrays(list(columns.values()), list(columns), metadata=facts)
+
+
+def _write(table: pa.Table, path: Location) -> str:
+    with replacing(path) as scratch:
+        pq.write_table(table, scratch)
+    return str(path)
+
+
+def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> str:
+    import geopandas
+
+    from irl_dist.roads.prepare import road_shapes
+
+    own, forecast = edition.strategy(strategy), edition.forecast
+    by_slot = {
+        "reward": edition.findings.reward,
+        "value": own.value,
+        "pickup_chance": forecast.chance,
+        "minutes": forecast.minutes,
+        "expected_minutes": own.expected_min,
+        "stand_wait_minutes": forecast.wait_min,
+    }
+    table = (
+        _road_table(edition).to_pandas().assign(**{name: array[:, slot] for name, array in by_slot.items()})
+    )
+    frame = geopandas.GeoDataFrame(table, geometry=road_shapes(edition.network), crs=4326)
+    with replacing(path) as scratch:
+        if driver := ROAD_DRIVERS[scratch.suffix.lower()]:
+            frame.to_file(scratch, driver=driver)
+        else:
+            frame.to_parquet(scratch)
+    return str(path)
+
+
+def _road_table(edition: Edition) -> pa.Table:
+    attributes = edition.network.attributes
+    names = [
+        name
+        for name in ("edge_id", "u", "v", "name", "highway", "source_ids")
+        if name in attributes.column_names
+    ]
+    cells = pa.array([f"{cell:x}" for cell in edition.streets.cells.tolist()])
+    return attributes.select(names).append_column("region", cells.take(edition.streets.region))
+
+
+def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]:
+    """All slots share one file, which also holds the calendar, so a reader never sees a mix of versions."""
+    calendar = edition.calendar
+    ids = tuple(name for name in ("edge_id", "source_ids") if name in edition.network.attributes.column_names)
+    hours = calendar.start_hours
+    slots = [
+        {
+            "slot": slot,
+            "name": name,
+            "days": name.split()[0],
+            "start_hour": hours[slot % len(hours)],
+            "end_hour": (*hours[1:], hours[0] + 24)[slot % len(hours)],
+        }
+        for slot, name in enumerate(calendar.names)
+    ]
+    facts = {"version": edition.version.id, "strategy": strategy, "credit": edition.network.credit}
+    described = json.dumps(facts | asdict(calendar) | {"slots": slots}, indent=1)
+
+    def table(slot: int) -> pa.Table:
+        turns = _turns(edition, strategy, slot, ids)
+        return turns.add_column(0, "slot", to_arrow(np.full(len(turns), slot, np.int16)))
+
+    with (
+        replacing(folder / "calendar.json") as calendar_file,
+        replacing(folder / "turns.parquet") as turns_file,
+    ):
+        calendar_file.write_text(described, encoding="utf-8")
+        with pq.ParquetWriter(
+            turns_file, table(0).schema.with_metadata(facts | {"calendar": described})
+        ) as writer:
+            for slot in range(len(calendar)):
+                writer.write_table(table(slot))
+    return [str(folder / "turns.parquet"), str(folder / "calendar.json")]
+
+
+def _write_features(edition: Edition, folder: Path) -> list[str]:
+    from scipy.sparse import save_npz
+
+    from irl_dist.store.tables import read_arrays
+    from irl_dist.taxi.demonstrators import find_cabs, find_stints
+    from irl_dist.taxi.reward import features_of
+
+    activity = edition.days.activity(edition.calendar)
+    every_day = np.ones(len(activity.days), bool)
+    demonstrators = find_cabs(activity, every_day) if edition.settings.preset else find_stints(activity)
+    stored, first = (
+        read_arrays(edition.store, edition.version.files["demonstrators"]),
+        demonstrators.first_run,
+    )
+    rows = {
+        "vehicle": pa.array(activity.vehicles).take(activity.runs.vehicle[first]),
+        "shift": activity.shift[first],
+        "start": activity.local_s[first].astype("datetime64[s]"),
+        "slot": demonstrators.slot,
+        **stored,
+    }
+    with replacing(folder / "features.npz") as scratch:
+        save_npz(
+            scratch, features_of(edition.days.passes(), demonstrators, len(edition.network)), compressed=False
+        )
+    return [
+        str(folder / "features.npz"),
+        _write(pa.table(rows), folder / "demonstrators.parquet"),
+        _write(_road_table(edition), folder / "roads.parquet"),
+    ]
