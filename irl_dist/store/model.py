@@ -12,14 +12,13 @@ from numpy.typing import ArrayLike
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
-from irl_dist.roads.columns import to_arrow, to_lists, whole
-from irl_dist.roads.grid import build_grid, snap
+from irl_dist.roads.columns import to_arrow, to_lists
+from irl_dist.roads.roadmap import RoadMap
 from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store, Version
 from irl_dist.taxi.advice import find_routes
 from irl_dist.taxi.simulation import World
 
-SNAP_RADIUS_M = 250.0
 REDRAW_S = 600  # A cab that asks again gets the same turns for this long, and then fresh ones.
 
 Moment = str | datetime
@@ -116,8 +115,7 @@ class _Advisor:
         self.edition, self._network, self._forecast = edition, edition.network, edition.forecast
         for name in strategies or edition.strategies:
             edition.strategy(name)
-        self._grid = build_grid(self._network)
-        self._ids, self._names = (whole(self._network.attributes[name]) for name in ("edge_id", "name"))
+        self._map = RoadMap(self._network, self._forecast.core)
 
     def advise(
         self,
@@ -132,12 +130,7 @@ class _Advisor:
         edition, forecast = self.edition, self._forecast
         slot, local_s = edition.calendar.locate(time)
         seeds = np.array([_seed(seed, vehicle, local_s)])
-        first = self._snap([lat], [lon], heading)
-        if first[0] < 0:
-            raise InputError(
-                f"No road of the model lies within {SNAP_RADIUS_M:.0f} m of latitude {lat}, longitude {lon}. "
-                "Check that the two are not swapped, and that the store is this city's."
-            )
+        first = np.array([self._map.place(lat, lon, heading)[0]])
         routes = self._routes(strategy, first, np.array([slot]), seeds)
         roads, own = routes.roads.tolist(), edition.strategy(strategy)
         route = [self._describe(road, slot) for road in roads]
@@ -169,7 +162,7 @@ class _Advisor:
         seed: int | None,
         vehicle: Sequence[str] | None,
     ) -> BatchAdvice:
-        first = self._snap(lat, lon, heading)
+        first = self._map.snap(lat, lon, heading)[0]
         times = [time] if isinstance(time, str | datetime) else list(time)
         if len(times) not in (1, len(first)) or (vehicle is not None and len(vehicle) != len(first)):
             raise InputError(
@@ -186,26 +179,8 @@ class _Advisor:
         routes = self._routes(strategy, first, slots, seeds)
         found = np.where(first < 0, np.nan, 1.0)
         expected_min = found * self.edition.strategy(strategy).expected_min[first, slots]
-        ids = to_lists(self._ids.take(to_arrow(routes.roads)), routes.start)
+        ids = to_lists(self._map.ids.take(to_arrow(routes.roads)), routes.start)
         return BatchAdvice(ids, expected_min, found * routes.chance, self.edition.version.id)
-
-    def _snap(self, lat: ArrayLike, lon: ArrayLike, heading: ArrayLike | None) -> Ints:
-        try:
-            lats, lons, headings = np.broadcast_arrays(
-                *(np.array(one, np.float64, ndmin=1) for one in (lat, lon, heading))
-            )
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"Give latitude, longitude and heading as numbers, as many of each: {error}."
-            ) from None
-        on_earth = (np.abs(lats) <= 90) & (np.abs(lons) <= 180)
-        x, y = self._network.project(np.where(on_earth, lons, np.nan), np.where(on_earth, lats, np.nan))
-        roads = snap(self._grid, x, y, headings, self._forecast.core, SNAP_RADIUS_M)[0]
-        if len(lost := np.flatnonzero(roads < 0)):  # A cab deep in an avoided area is led out of it.
-            roads[lost] = snap(
-                self._grid, x[lost], y[lost], headings[lost], self._network.core, SNAP_RADIUS_M
-            )[0]
-        return roads
 
     def _routes(self, strategy: str | None, roads: Ints, slots: Ints, seeds: Ints) -> Any:
         network, forecast, policy = self._network, self._forecast, self.edition.strategy(strategy).probability
@@ -220,16 +195,13 @@ class _Advisor:
         return find_routes(world, network.head, forecast.core, roads, slots, seeds)
 
     def _describe(self, road: int, slot: int) -> Record:
-        network = self._network
-        points = slice(network.point_start[road], network.point_start[road + 1])
-        line = list(map(list, zip(network.lon[points].tolist(), network.lat[points].tolist(), strict=True)))
         return Record(
-            edge_id=self._ids[road].as_py(),
-            name=self._names[road].as_py(),
-            length_m=round(float(network.length_m[road]), 1),
-            minutes=round(float(self._forecast.minutes[road, slot]), 2),
-            pickup_chance=round(float(self._forecast.chance[road, slot]), 4),
-            geometry={"type": "LineString", "coordinates": line},
+            self._map.describe(
+                road,
+                length_m=round(float(self._network.length_m[road]), 1),
+                minutes=round(float(self._forecast.minutes[road, slot]), 2),
+                pickup_chance=round(float(self._forecast.chance[road, slot]), 4),
+            )
         )
 
 
