@@ -27,7 +27,7 @@ def misfit(away_m: float) -> float:
 
 @helper
 def next_judged(track: Track, fix: int) -> int:
-    """The next fix that has moved on from the mean of those since this one, or lies at either end of a gap."""
+    """The next fix that has moved on from the mean of those since this one, or that borders a gap."""
     time_s, last = track.time_s, len(track.x) - 1
     x, y, later = track.x[fix], track.y[fix], fix + 1
     while later < last:
@@ -77,12 +77,12 @@ def find_candidates(grid: Grid, onward: Floats, track: Track, fix: int, keys: In
 
     heading, east, north = track.heading[fix], np.float32(0), np.float32(0)
     if not math.isnan(heading):
-        east, north = math.sin(heading), math.cos(heading)
-    for one in range(count):
-        rank = 0
-        for other in range(count):
-            rank += keys[other] < keys[one]
-        segment, state = grid.segments[keys[one] & 0xFFFFFFFF], near[min(rank, CANDIDATES)]
+        east, north = np.sin(heading), np.cos(heading)
+    for rank in range(min(count, CANDIDATES)):
+        least = keys[rank]
+        for other in range(rank + 1, count):
+            least, keys[other] = min(least, keys[other]), max(least, keys[other])
+        segment, state = grid.segments[least & 0xFFFFFFFF], near[rank]
         _, along_m, dx, dy = _foot(segment, x, y)
         state.x, state.y, state.east, state.north = x - dx, y - dy, segment.east, segment.north
         state.road, state.offset_m = segment.road, segment.offset_m + along_m

@@ -11,7 +11,7 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.network import Network
 
 UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
-RIGHT_ANGLE_M = 25.0  # drivers go this much farther to save one turn
+RIGHT_ANGLE_M = 45.0  # drivers go this much farther to save one turn
 U_TURN_M = 120.0  # more than jitter can explain, less than a loop round a block
 # Drivers prefer big roads. The weights are mild, so that fixes on a frontage road still outweigh them.
 CLASS_WEIGHTS = {
@@ -48,9 +48,8 @@ def turn_graphs(network: Network, segments: NDArray[Any]) -> tuple[Graph, Graph]
     bend = 1 - (before["east"] * after["east"] + before["north"] * after["north"])
     bend[np.minimum(before["length_m"], after["length_m"]) == 0] = 0
     # Past a right angle the charge rises to a U-turn's, since a hairpin onto another road is one.
-    turn_m = np.where(
-        network.u_turn, U_TURN_M, np.interp(bend, [0, 1, 1.7, 2], [0, 1, 1.7, 4]) * RIGHT_ANGLE_M
-    )
+    bend_m = np.interp(bend, [0, 1, 2], [0, RIGHT_ANGLE_M, U_TURN_M])
+    turn_m = np.where(network.u_turn, U_TURN_M, bend_m)
     turn_cost, road_cost = _units(turn_m), np.maximum(_units(network.length_m * _class_weights(network)), 1)
     arriving = np.argsort(network.turn_to, kind="stable")
     arriving_start = np.searchsorted(network.turn_to[arriving], np.arange(len(network) + 1))

@@ -1,9 +1,9 @@
 """Hub labels: the cheapest legal route between any two roads, from two short lists.
 
-Each road lists a few hubs ahead of it and a few behind it, such that the cheapest route from s to
-t, if it costs no more than the reach, passes a hub that is ahead of s and behind t, or is s or t.
-They are found by pruned searches from each road in order of importance (pruned landmark labelling).
-As the reach is bounded, time and memory grow in step with the network.
+Each road lists a few hubs ahead of it and a few behind it, such that the cheapest route from s to t
+passes a hub that is ahead of s and behind t, or is s or t. They are found by pruned searches from each
+road in order of importance (pruned landmark labelling). Labels are bounded in reach and length, so time
+and memory grow in step with the network; a route beyond those bounds may be a little dearer than the cheapest.
 
 An entry is one integer: the cost between the road and the hub (both left out), the next road
 towards the hub, and the hub. So a sorted label starts with its nearest hubs.
@@ -25,11 +25,13 @@ END = np.iinfo(np.int64).max  # pads a label; costs more than any entry
 FAR = 1 << 30
 
 REACH_M = 5000  # no hub is farther from a road: two minutes at 150 km/h
-EXACT_M = 1500  # routes up to this cost are the cheapest; longer ones are if they pass an important hub
-ROOM = 40  # a label this long takes no more hubs from beyond EXACT_M; only dense grids fill it
+# The longer a label is, the nearer a hub must be to join it. Only dense grids get far along this table,
+# and there another hub nearly always gives as good a route.
+LABEL_SIZES, LABEL_REACH_M = (38, 40, 100, 130), (REACH_M, 1500, 1500, 500)
 BLOCK = 8  # entries in a cache line; labels grow by blocks
-MAX_BLOCKS = 7_000_000  # per direction: 448 MB. A network that needs more gets shorter labels.
-SAMPLES, SAMPLE_ROADS = 24, 5000  # trees that cover each road to tell its importance, and their size
+MAX_BLOCKS = 6_000_000  # per direction: 384 MB. A network that needs more gets shorter labels.
+GRID_BLOCKS = 17  # what a road needs in a dense grid; starting from this saves a second attempt
+SAMPLES, SAMPLE_ROADS = 16, 5000  # trees that cover each road to tell its importance, and their size
 LEVEL_GAIN = 2.2  # the factor in importance for each level of `crossing_levels`; it gave the shortest labels
 
 
@@ -68,15 +70,26 @@ def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[Labels, 
     roots, importance = np.random.default_rng(0).permutation(roads), np.zeros(roads)
     for graph in (forward, backward):
         carried, covered = np.zeros(roads), np.zeros(roads)
-        _sample_trees(graph, roots, _new_pool(roads), search, carried, covered, np.zeros(roads))
+        _sample_trees(
+            graph,
+            roots,
+            np.array([REACH_M * UNITS_PER_M]),
+            _new_pool(roads),
+            search,
+            carried,
+            covered,
+            np.zeros(roads),
+        )
         importance += (carried + 1) / (covered + 1)
     order = np.argsort(-importance * LEVEL_GAIN**level, kind="stable")
-    exact, room = EXACT_M * UNITS_PER_M, ROOM
+    share = min(1.0, MAX_BLOCKS / (GRID_BLOCKS * roads))
     while True:
+        reach_m = np.interp(np.arange(LABEL_SIZES[-1] + 1) / share, LABEL_SIZES, LABEL_REACH_M)
+        reach = (reach_m * min(1, 3 * share) * UNITS_PER_M).astype(np.int64)
         pools = [_new_pool(roads), _new_pool(roads)]
-        if _label_all(forward, backward, order, exact, room, pools[0], pools[1], search):
+        if _label_all(forward, backward, order, reach, pools[0], pools[1], search):
             return _packed(pools.pop(0)), _packed(pools.pop())
-        search.cost[:], exact, room = FAR, exact * 2 // 3, room * 2 // 3
+        search.cost[:], share = FAR, share * 2 / 3
 
 
 def crossing_levels(x: Floats, y: Floats, point_start: Ints) -> Ints:
@@ -115,14 +128,21 @@ def _packed(pool: _Pool) -> Labels:
 
 @kernel
 def _sample_trees(
-    graph: Graph, roots: Ints, empty: _Pool, search: _Search, carried: Floats, covered: Floats, size: Floats
+    graph: Graph,
+    roots: Ints,
+    reach: Ints,
+    empty: _Pool,
+    search: _Search,
+    carried: Floats,
+    covered: Floats,
+    size: Floats,
 ) -> None:
     """Sum, over trees of cheapest routes that cover the map evenly, the roads beyond each road."""
     for root in roots:
         if covered[root] >= SAMPLES:
             continue
         for index in range(
-            _search(graph, root, np.int64(FAR), np.int64(0), np.int64(SAMPLE_ROADS), empty, search) - 1,
+            _search(graph, root, reach, np.int64(SAMPLE_ROADS), empty, search) - 1,
             -1,
             -1,
         ):
@@ -141,8 +161,7 @@ def _label_all(
     forward: Graph,
     backward: Graph,
     order: Ints,
-    exact: int,
-    room: int,
+    reach: Ints,
     ahead: _Pool,
     behind: _Pool,
     search: _Search,
@@ -151,7 +170,7 @@ def _label_all(
     for hub in order:
         for graph, own, other in ((forward, ahead, behind), (backward, behind, ahead)):
             _note_hubs(own, hub, graph.road_cost, search.through, np.int64(0))
-            count = _search(graph, hub, exact, room, len(order), other, search)
+            count = _search(graph, hub, reach, len(order), other, search)
             _note_hubs(own, hub, graph.road_cost, search.through, np.int64(FAR))
             for index in range(count):
                 road = search.settled[index] & ROAD_MASK
@@ -182,19 +201,19 @@ def _note_hubs(pool: _Pool, road: int, road_cost: Ints, through: Ints, floor: in
 
 
 @helper
-def _search(graph: Graph, root: int, exact: int, room: int, most: int, pool: _Pool, search: _Search) -> int:
+def _search(graph: Graph, root: int, reach: Ints, most: int, pool: _Pool, search: _Search) -> int:
     """Dijkstra from the end of the root, stopping at roads whose route the labels already give.
 
     Returns how many roads it settled. The root itself is among them if a lap leads back to it.
     """
     heap, costs, settled = search.heap, search.cost, search.settled
     size, count, pruned = 0, 0, len(settled)
-    road, beyond, reach = root, 0, REACH_M * UNITS_PER_M
+    road, beyond, farthest = root, 0, reach[0]
     while True:
-        if beyond <= reach:
+        if beyond <= farthest:
             for turn in range(graph.turn_start[road], graph.turn_start[road + 1]):
                 target, cost = graph.turn_to[turn], beyond + graph.turn_cost[turn]
-                if cost < costs[target] and cost <= reach:
+                if cost < costs[target] and cost <= farthest:
                     costs[target] = cost
                     _sift_up(heap, size, cost << COST_SHIFT | road << ROAD_BITS | target)
                     size += 1
@@ -205,11 +224,8 @@ def _search(graph: Graph, root: int, exact: int, room: int, most: int, pool: _Po
         road, cost, beyond = entry & ROAD_MASK, entry >> COST_SHIFT, FAR
         if cost > costs[road]:
             continue
-        if (
-            count == most
-            or (cost > exact and pool.size[road] >= room)
-            or _known(pool, road, cost, search.through)
-        ):
+        wanted = count < most and cost <= reach[min(pool.size[road], len(reach) - 1)]
+        if not wanted or _known(pool, road, cost, search.through):
             pruned -= 1
             settled[pruned] = road
         else:

@@ -11,10 +11,11 @@ from irl_dist.roads.geometry import Projection
 from irl_dist.roads.grid import Grid, build_grid, read_only, sealed
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import Fixes
+from irl_dist.traces.matching.arrivals import new_work
 from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M
 from irl_dist.traces.matching.costs import UNITS_PER_M, end_segments, turn_graphs
 from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, crossing_levels
-from irl_dist.traces.matching.lattice import find_states, new_work
+from irl_dist.traces.matching.lattice import find_states
 from irl_dist.traces.matching.model import ROAD, Matched, Routes, Track
 from irl_dist.traces.matching.passes import MAX_ROUTE_ROADS, PLACED, Piece, write_passes
 
@@ -72,18 +73,17 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
     x[lost], y[lost] = LOST_M, LOST_M
     columns = sealed(Track(x, y, fixes.time_s, _useful_headings(fixes, x, y)))
     longest = int(np.diff(fixes.vehicle_start).max(initial=0))
-    work, chosen, placed = (
-        new_work(len(routes.roads), len(grid.segments), longest),
-        np.empty(longest, np.int32),
-        np.empty(longest, PLACED),
-    )
-    unknown = np.full(len(fixes), np.nan, np.float32)
+    work = new_work(len(routes.roads), len(grid.segments), longest)
+    chosen, placed = np.empty(longest, np.int32), np.empty(longest, PLACED)
     out = Matched(
-        *(np.empty(0, kind) for kind in (np.int32, np.float64, np.float32, np.int32)),  # type: ignore[arg-type]
-        np.zeros(len(fixes.vehicle_start), np.int64),
-        np.full(len(fixes), -1, np.int32),
-        unknown,
-        unknown.copy(),
+        road=np.empty(0, np.int32),
+        entered_s=np.empty(0, np.float64),
+        seconds=np.empty(0, np.float32),
+        turn=np.empty(0, np.int32),
+        pass_start=np.zeros(len(fixes.vehicle_start), np.int64),
+        fix_pass=np.full(len(fixes), -1, np.int32),
+        fix_offset_m=np.full(len(fixes), np.nan, np.float32),
+        fix_away_m=np.full(len(fixes), np.nan, np.float32),
     )
     count, room = 0, PASSES_PER_FIX * len(fixes) + 2 * MAX_ROUTE_ROADS
     for vehicle, (low, high) in enumerate(

@@ -20,7 +20,7 @@ helper = njit(
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading an array's item into the cache. The matcher mostly waits for memory. Any index is safe."""
+    """Start loading an array's item, since the matcher mostly waits for memory. Any index is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(array)(context, builder, arguments[0]).data

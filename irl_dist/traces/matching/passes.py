@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Floats, Ints
-from irl_dist.traces.matching.labels import BLOCK, ROAD_BITS, ROAD_MASK
+from irl_dist.traces.matching.costs import UNITS_PER_M
+from irl_dist.traces.matching.labels import BLOCK, REACH_M, ROAD_BITS, ROAD_MASK
 from irl_dist.traces.matching.model import (
     ALONG,
     MOVED,
@@ -22,7 +23,7 @@ from irl_dist.traces.matching.model import (
 )
 
 SPUR_M = 10.0  # a piece's first or last road is dropped if GPS error can explain all that was driven on it
-MAX_ROUTE_ROADS = 100_000  # between two states: twice the labels' reach, in roads of the least length
+MAX_ROUTE_ROADS = 2 * (REACH_M * UNITS_PER_M + 1)  # between two states, if each road costs one unit
 
 PLACED = np.dtype([("along_m", np.float64), ("fix", np.int32), ("pooled", np.int32)])
 

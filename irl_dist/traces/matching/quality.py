@@ -16,12 +16,14 @@ from irl_dist.traces.matching.model import Matched
 from irl_dist.traces.reading.china import to_wgs84
 
 MIN_MATCHED = 0.5
+MIN_MATCHED_OF_FEW = 0.2  # one short track may well spend most of its time off the map
 SAMPLE = 1000  # fixes of each batch
-MOVED_DEGREES = 2e-4  # about 20 m. Parked cabs are left out, since depots are seldom on the map.
+# Fixes weigh by the way driven to them, from about 20 m up to 500 m: car parks are seldom on the map.
+LEAST_STEP_DEGREES, FULL_STEP_DEGREES = 2e-4, 5e-3
 CLOSE_M = 20.0  # a fix's closeness falls from 1 on a road to 0 at this distance
 SCATTER_M = 150.0  # about a block
 CLEARLY = 1.2  # the ratio of closeness that is more than chance…
-MIN_MOVING = 200  # …among at least this many fixes
+MIN_MOVES = 200  # …among at least this many moves
 GOOD_CLOSENESS = 0.5  # fixes this close pass, even where streets are so dense that scattered ones do too
 SHIFTED = {"gcj02": "GCJ-02", "bd09": "BD-09"}
 
@@ -29,29 +31,32 @@ SHIFTED = {"gcj02": "GCJ-02", "bd09": "BD-09"}
 def measure_fit(matcher: Matcher, fixes: Fixes, matched: Matched) -> Floats:
     """Figures for `check_match_rate`, to be summed over batches.
 
-    They are the moving fixes, those of them matched, and their total closeness to roads: as they are,
-    scattered, and read as each of SHIFTED.
+    They are the number of moves, their weight, the weight matched, and the weighted closeness to roads of
+    the fixes as they are, scattered, and read as each of SHIFTED.
     """
-    moving = 1 + np.flatnonzero(np.abs(np.diff(fixes.lon)) + np.abs(np.diff(fixes.lat)) > MOVED_DEGREES)
-    sample = moving[:: 1 + len(moving) // SAMPLE]
-    lon, lat = fixes.lon[sample], fixes.lat[sample]
+    step = np.abs(np.diff(fixes.lon)) + np.abs(np.diff(fixes.lat))
+    moves = 1 + np.flatnonzero(step > LEAST_STEP_DEGREES)
+    weight = np.minimum(step[moves - 1], FULL_STEP_DEGREES)
+    every = 1 + len(moves) // SAMPLE
+    lon, lat = fixes.lon[moves[::every]], fixes.lat[moves[::every]]
     logged = np.array(matcher.projection.to_metres(lon, lat))
     places = [logged, logged + np.random.default_rng(0).normal(0, SCATTER_M, logged.shape)]
     places += [np.array(matcher.projection.to_metres(*to_wgs84(lon, lat, name))) for name in SHIFTED]
     x, y = np.concatenate(places, axis=1)
     every_road = np.ones(len(matcher.routes.roads), np.bool_)
     away_m = snap(matcher.grid, x, y, np.full(len(x), np.nan), every_road, CLOSE_M)[2]
-    closeness = np.maximum(1 - away_m / CLOSE_M, 0).reshape(len(places), -1).sum(axis=1)
-    found = np.count_nonzero(matched.fix_pass[moving] >= 0)
-    return np.array([len(moving), found, *(closeness * len(moving) / max(len(sample), 1))])
+    closeness = np.maximum(1 - away_m / CLOSE_M, 0).reshape(len(places), -1) @ weight[::every] * every
+    return np.array([len(moves), weight.sum(), weight[matched.fix_pass[moves] >= 0].sum(), *closeness])
 
 
 def check_match_rate(matched_fixes: int, all_fixes: int, fit: Floats | None = None) -> None:
     """Refuse logs that do not lie on the roads. Only `fit`, the sum of `measure_fit`, shows a small shift."""
     finding = f"Only {matched_fixes:,} of {all_fixes:,} fixes could be matched to the roads"
     poor = matched_fixes < MIN_MATCHED * all_fixes
-    if fit is not None and fit[0] >= MIN_MOVING:
-        share, logged, scattered, *shifted = fit[1:] / fit[0]
+    if fit is not None and 0 < fit[0] < MIN_MOVES:
+        poor = fit[2] < MIN_MATCHED_OF_FEW * fit[1] and poor
+    elif fit is not None and fit[0] > 0:
+        share, logged, scattered, *shifted = fit[2:] / fit[1]
         closeness, name = max(zip(shifted, SHIFTED, strict=True))
         if closeness > CLEARLY * max(logged, scattered) and closeness > logged + 0.1:
             raise InputError(

@@ -33,9 +33,9 @@ def costs(network):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_labels_give_the_cheapest_route_within_their_exact_range_and_never_a_cheaper_one(seed):
+def test_labels_give_the_cheapest_route_of_up_to_1500_m_and_never_a_cheaper_one(seed):
     found, true, _ = costs(rough_town(np.random.default_rng(seed), 11)[0])
-    near = true <= labels.EXACT_M * UNITS_PER_M
+    near = true <= 1500 * UNITS_PER_M
     assert (found[near] == true[near]).all()
     assert (found >= true).all()
     assert np.isfinite(found[np.isfinite(true) & ~near]).mean() > 0.99
@@ -47,5 +47,5 @@ def test_a_network_that_outgrows_the_memory_bound_gets_shorter_labels(monkeypatc
     monkeypatch.setattr(labels, "MAX_BLOCKS", 3 * len(network))
     found, true, size = costs(network)
     assert size <= labels.MAX_BLOCKS * labels.BLOCK < unbounded
-    near = true <= 400 * UNITS_PER_M
+    near = true <= 150 * UNITS_PER_M
     assert (found[near] == true[near]).all()

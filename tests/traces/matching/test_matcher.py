@@ -37,7 +37,7 @@ def test_roads_are_entered_at_the_times_of_a_steady_drive():
 @pytest.mark.parametrize("seed", range(5))
 def test_standing_with_jitter_adds_no_turn_and_its_time_stays_on_that_road(every_s, error_m, seed):
     count, step_m = 1200 // every_s, min(10 * every_s, 100)
-    stand = (280, 100) + jitter((count, 2), error_m, seed)
+    stand = np.add((280, 100), jitter((count, 2), error_m, seed))
     track = [*along([EAST[0], (280, 100)], step_m), *stand, *along([(280, 100), EAST[1]], step_m)]
     matched = matched_on(TOWN, track, every_s=every_s)
     assert pieces(TOWN, matched) == [EAST_NODES]
