@@ -1,4 +1,4 @@
-"""Rank IRL's dual, solved by moving weight between pairs of constraints.
+"""Rank IRL's dual, solved by moves between pairs of constraints (pairs.py) and on whole faces (face.py).
 
 Each constraint has a signed multiplier u, in [0, C] under a b and in [-C, 0] under an a. The dual minimises
 |v|, where v = sum u x. The surplus after a group is the running sum of u, less 1 after a b; it must not be
@@ -11,34 +11,21 @@ moves have not closed the duality gap in about the time of an interior-point sol
 
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.irl.face import descend_face
+from irl_dist.irl.pairs import ON_BOUND, Dual, sweep
 from irl_dist.irl.programme import Answer, Programme, length
 from irl_dist.mdp.checks import frozen, unsigned
 
-ON_BOUND = 1e-12  # Share of C within which a multiplier rests on its bound.
 # Work is counted in stored entries visited, never in seconds, so that a fit repeats exactly.
 ROW_WORK = 10  # What a move costs besides its entries.
 CHECK_WORK = 30_000  # What checking the gap costs besides its entries.
 INTERIOR_SWEEPS = 500  # What an interior-point solve costs besides its dense factorisations.
-
-
-class Dual(NamedTuple):
-    row_start: Ints
-    column: Ints
-    value: Floats
-    row: Ints
-    group: Ints
-    lowest: Floats  # Each multiplier's lower bound; the upper one is C higher.
-    c: float
-    u: Floats
-    surplus: Floats
-    spread: Floats  # features x 2: v, and beside it in the cache a scratch row that is zero between moves.
+FIRST_FACE_CHECK = 5  # Before this, too many multipliers still move on or off their bounds.
 
 
 def solve_dual(programme: Programme, tolerance: float) -> Answer:
@@ -46,9 +33,9 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
     least_optimum, programme = programme.least_optimum, _centred_if_dense(programme)
     features, row, c = programme.features, programme.row, programme.c
     u, surplus = _feasible_start(programme)
-    lowest = np.minimum(programme.sign, 0) * c
+    bounds = np.minimum(programme.sign, 0) * c, np.maximum(programme.sign, 0) * c
     arrays = unsigned(features.indptr), unsigned(features.indices), frozen(features.data, np.float64)
-    dual = Dual(*arrays, row, programme.group, lowest, c, u, surplus, np.zeros((features.shape[1], 2)))
+    dual = Dual(*arrays, row, programme.group, *bounds, u, surplus, np.zeros((features.shape[1], 2)))
     transposed, work = features.T, np.diff(features.indptr)[row] + ROW_WORK
     sweep_work, spent = int(work.sum()), 0
     budget = INTERIOR_SWEEPS * sweep_work + min(len(row), features.shape[1]) ** 3
@@ -72,8 +59,10 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
         # Sweep for at least as long as a check takes, and for longer as the solve goes on.
         allowance = sweep_work + CHECK_WORK + spent // 8
         sweeps = min(1 + allowance // (int(work[active].sum()) + 1), 10 * (check + 1))
-        _sweep(dual, active, block_start, sweeps, check)
+        sweep(dual, active, block_start, sweeps, check)
         spent += allowance
+        if check >= FIRST_FACE_CHECK and check % 2:
+            descend_face(dual, features, steps=3 * check)
     return Answer(v, norm, True)
 
 
@@ -88,9 +77,9 @@ def _centred_if_dense(programme: Programme) -> Programme:
 
 def _unsettled(dual: Dual, heights: Floats) -> Ints:
     """The constraints that are no further from their threshold than the furthest with a wrong multiplier."""
-    room = np.where(heights < 0, dual.lowest + dual.c - dual.u, dual.u - dual.lowest)
+    room = np.where(heights < 0, dual.highest - dual.u, dual.u - dual.lowest)
     distances = np.abs(heights)
-    return np.flatnonzero(distances <= distances[room > ON_BOUND * dual.c].max(initial=0))
+    return np.flatnonzero(distances <= distances[room > ON_BOUND].max(initial=0))
 
 
 def _feasible_start(programme: Programme) -> tuple[Floats, Floats]:
@@ -101,56 +90,3 @@ def _feasible_start(programme: Programme) -> tuple[Floats, Floats]:
     surplus[-1] = 0
     each = np.minimum(1 / sizes, programme.c)
     return programme.sign * each[programme.group], surplus
-
-
-@njit(cache=True, nogil=True)
-def _sweep(dual: Dual, active: Ints, block_start: Ints, sweeps: int, seed: int) -> None:
-    """Take each block in shuffled order, and pair each constraint with the last that is off its bounds."""
-    for _ in range(sweeps):
-        for block in range(len(block_start) - 1):
-            partner, end = -1, block_start[block + 1]
-            for place in range(block_start[block], end):
-                seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF  # A linear congruential generator.
-                drawn = place + (seed * (end - place) >> 31)
-                member = active[drawn]
-                active[drawn], active[place] = active[place], member
-                if partner >= 0:
-                    _exchange(dual, min(partner, member), max(partner, member))
-                if partner < 0 or _is_free(dual, member) or not _is_free(dual, partner):
-                    partner = member
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _is_free(dual: Dual, member: int) -> bool:
-    return ON_BOUND * dual.c < dual.u[member] - dual.lowest[member] < (1 - ON_BOUND) * dual.c
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _exchange(dual: Dual, first: int, second: int) -> None:
-    """Add to the first multiplier, and take from the second, the feasible amount that shortens v most."""
-    u, lowest, column, value, spread = dual.u, dual.lowest, dual.column, dual.value, dual.spread
-    most = min(lowest[first] + dual.c - u[first], u[second] - lowest[second])
-    least = max(lowest[first] - u[first], u[second] - lowest[second] - dual.c)
-    for between in range(dual.group[first], dual.group[second]):
-        least = max(least, -dual.surplus[between])
-    if least < most:
-        one, other = dual.row[first], dual.row[second]
-        slope = curvature = 0.0
-        for entry in range(dual.row_start[one], dual.row_start[one + 1]):
-            slope -= value[entry] * spread[column[entry], 0]
-            curvature += value[entry] * value[entry]
-            spread[column[entry], 1] = value[entry]
-        for entry in range(dual.row_start[other], dual.row_start[other + 1]):
-            slope += value[entry] * spread[column[entry], 0]
-            curvature += value[entry] * (value[entry] - 2 * spread[column[entry], 1])
-        step = min(max(slope / curvature, least), most) if curvature > 0 else 0.0
-        for entry in range(dual.row_start[one], dual.row_start[one + 1]):
-            spread[column[entry], 0] += step * value[entry]
-            spread[column[entry], 1] = 0
-        if step:
-            for entry in range(dual.row_start[other], dual.row_start[other + 1]):
-                spread[column[entry], 0] -= step * value[entry]
-            u[first] += step
-            u[second] -= step
-            for between in range(dual.group[first], dual.group[second]):
-                dual.surplus[between] += step

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irl_dist.arrays import Floats
-from irl_dist.errors import InputError
+from irl_dist.errors import InputError, SolverError
 from irl_dist.irl.dual import solve_dual
 from irl_dist.irl.programme import OverlappingRanks, build_programme, length
 
@@ -72,9 +72,9 @@ def fit_rank_irl(
             "weights would mean nothing. Allow more slack (a smaller c, a larger nu), prune, or add features."
         )
     if not objective > 0:
-        raise OverlappingRanks(
-            f"The ranks overlap or nearly do: at C={programme.c:.4g} the solver stopped without separating "
-            "them. Allow more slack (a smaller c, a larger nu), or bring the features to similar scales."
+        raise SolverError(
+            f"At C={programme.c:.4g} the solver stopped before it could separate the ranks or show that they "
+            "overlap. Allow more slack (a smaller c, a larger nu), or bring the features to similar scales."
         )
     slacks = np.bincount(programme.row, programme.slacks(scores, thresholds)).astype(np.float64)
     gap = max(optimum - objective, 0.0)
