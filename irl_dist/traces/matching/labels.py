@@ -3,7 +3,7 @@
 Each road lists a few hubs ahead of it and a few behind it, such that the cheapest route from s to t
 passes a hub that is ahead of s and behind t, or is s or t. They are found by pruned searches from each
 road in order of importance (pruned landmark labelling). Labels are bounded in reach and length, so time
-and memory grow in step with the network; a route beyond those bounds may be a little dearer than the cheapest.
+and memory grow in step with the network; a route beyond those bounds may be dearer than the cheapest.
 
 An entry is one integer: the cost between the road and the hub (both left out), the next road
 towards the hub, and the hub. So a sorted label starts with its nearest hubs.
@@ -29,8 +29,8 @@ REACH_M = 5000  # no hub is farther from a road: two minutes at 150 km/h
 # and there another hub nearly always gives as good a route.
 LABEL_SIZES, LABEL_REACH_M = (38, 40, 100, 130), (REACH_M, 1500, 1500, 500)
 BLOCK = 8  # entries in a cache line; labels grow by blocks
-MAX_BLOCKS = 6_000_000  # per direction: 384 MB. A network that needs more gets shorter labels.
-GRID_BLOCKS = 17  # what a road needs in a dense grid; starting from this saves a second attempt
+MAX_BLOCKS = 9_000_000  # per direction: 576 MB. A network that needs more gets shorter labels.
+GRID_BLOCKS = 19  # what a road needs in a dense grid; starting from this saves a second attempt
 SAMPLES, SAMPLE_ROADS = 16, 5000  # trees that cover each road to tell its importance, and their size
 LEVEL_GAIN = 2.2  # the factor in importance for each level of `crossing_levels`; it gave the shortest labels
 
@@ -85,10 +85,10 @@ def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[Labels, 
     share = min(1.0, MAX_BLOCKS / (GRID_BLOCKS * roads))
     while True:
         reach_m = np.interp(np.arange(LABEL_SIZES[-1] + 1) / share, LABEL_SIZES, LABEL_REACH_M)
-        reach = (reach_m * min(1, 3 * share) * UNITS_PER_M).astype(np.int64)
+        reach = (reach_m * np.where(reach_m < REACH_M, share**0.5, 1) * UNITS_PER_M).astype(np.int64)
         pools = [_new_pool(roads), _new_pool(roads)]
         if _label_all(forward, backward, order, reach, pools[0], pools[1], search):
-            return _packed(pools.pop(0)), _packed(pools.pop())
+            return _packed(pools[0]), _packed(pools[1])
         search.cost[:], share = FAR, share * 2 / 3
 
 
@@ -116,7 +116,9 @@ def _new_pool(roads: int) -> _Pool:
 
 def _packed(pool: _Pool) -> Labels:
     owner = pool.owner[: pool.blocks[0]]
-    entries = pool.entries.reshape(-1, BLOCK)[np.argsort(owner, kind="stable")]
+    entries, place = pool.entries.reshape(-1, BLOCK)[: len(owner)], np.empty(len(owner), np.int32)
+    place[np.argsort(owner, kind="stable")] = np.arange(len(owner), dtype=np.int32)
+    _move_blocks(entries, place)
     blocks = np.bincount(owner)
     start = np.cumsum(blocks) - blocks
     for size in np.unique(blocks):  # labels of one size are sorted together
@@ -124,6 +126,17 @@ def _packed(pool: _Pool) -> Labels:
             rows = some[:, None] + np.arange(size)
             entries[rows] = np.sort(entries[rows].reshape(-1, size * BLOCK)).reshape(-1, size, BLOCK)
     return Labels(start * BLOCK, entries.ravel())
+
+
+@kernel
+def _move_blocks(entries: Ints, place: Ints) -> None:
+    """Move each block to its place by swaps, since a copy would double the memory."""
+    for block in range(len(place)):
+        while place[block] != block:
+            other = place[block]
+            for slot in range(BLOCK):
+                entries[block, slot], entries[other, slot] = entries[other, slot], entries[block, slot]
+            place[block], place[other] = place[other], other
 
 
 @kernel
