@@ -1,0 +1,1 @@
+"""Routes with a passenger, by costs learned from fast and slow trips."""

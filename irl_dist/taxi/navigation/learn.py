@@ -1,0 +1,125 @@
+"""Road costs for driving with a passenger: mean travel times, corrected by Rank IRL on fast and slow trips.
+
+A demonstrator is one trip, ranked by its time against the usual time for its distance and hour. Its feature
+for a road is the road's mean minutes over that usual time. Its own minutes would give its rank away.
+"""
+
+import logging
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.errors import InputError, SolverError
+from irl_dist.irl import prune_ranks
+from irl_dist.roads.network import Network
+from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.navigation.costs import RoadCosts
+from irl_dist.taxi.navigation.times import TravelTimes
+from irl_dist.traces.runs import Passes
+
+log = logging.getLogger(__name__)
+
+RANKS = 3
+MIN_TRIPS = 300  # With fewer, most roads' weights would rest on one trip.
+MIN_DISTANCE_M = 500.0  # A shorter trip has no choice of route, or came back to where it began.
+DISTANCE_BANDS = 12
+# Seeded samples of trips with about this many passes bound the work, whatever the size of the fleet.
+TIMED_PASSES = 10_000_000
+RANKED_PASSES = 1_500_000
+NU = 0.8
+PRUNED_SHARE = 0.05
+PRUNING_STEPS = 2
+PRIOR_TRIPS = 30.0  # A road's reward counts for half when this many ranked trips drove it.
+STRENGTH = 0.1  # One standard deviation of reward takes this much off the logarithm of a road's cost.
+MAX_DEVIATIONS = 3.0
+
+
+class RankedTrips(NamedTuple):
+    """One entry per run."""
+
+    rank: Ints  # from 1, the fastest; 0 for a run that is not ranked
+    usual_min: Floats  # for its distance and hour
+
+
+def learn_road_costs(activity: Activity, trip_passes: Iterable[Passes], network: Network) -> RoadCosts:
+    """With too few trips, or ranks that overlap, the costs are the mean times and `is_learned` is false."""
+    ranked = rank_trips(activity, network)
+    timed = _sample(activity, activity.is_trip, TIMED_PASSES)
+    chosen = _sample(activity, ranked.rank > 0, RANKED_PASSES)
+    row_of_run = np.cumsum(chosen, dtype=np.int32) - 1
+    times, visits = TravelTimes(network, activity), [np.zeros((2, 0), np.int32)]
+    for passes in trip_passes:
+        times.add(passes, timed)
+        own = np.flatnonzero(chosen[passes.run])
+        visits.append(np.stack([row_of_run[passes.run[own]], passes.road[own]]))
+    all_day_min, slot_min = times.minutes()
+
+    row, road = np.concatenate(visits, axis=1)
+    feature = all_day_min[road] / ranked.usual_min[chosen][row]
+    features = csr_array((feature, (row, road)), shape=(int(chosen.sum()), len(network)))
+    reward, ranks = _fit_reward(features, ranked.rank[chosen])
+    fast_trips, ranked_trips = (_trips_by_road(features, rows) for rows in (ranks == 1, ranks > 0))
+    factor = np.exp(-STRENGTH * np.clip(reward, -MAX_DEVIATIONS, MAX_DEVIATIONS)).astype(np.float32)
+    return RoadCosts(all_day_min, slot_min, factor, fast_trips, ranked_trips)
+
+
+def rank_trips(activity: Activity, network: Network) -> RankedTrips:
+    """Distance is measured in a straight line, so that a detour counts against a trip."""
+    runs = activity.runs
+    x, y = network.project(network.mid_lon, network.mid_lat)
+    distance_m = np.hypot(x[runs.last_road] - x[runs.first_road], y[runs.last_road] - y[runs.first_road])
+    trips = np.flatnonzero(activity.is_trip & (distance_m >= MIN_DISTANCE_M) & (runs.seconds > 0))
+    ranked = RankedTrips(np.zeros(len(distance_m), np.int8), np.full(len(distance_m), np.nan))
+    if len(trips) < MIN_TRIPS:
+        return ranked
+    log_m, log_min = np.log(distance_m[trips]), np.log(runs.seconds[trips] / 60)
+    band = _equal_groups(log_m, DISTANCE_BANDS)
+    slope = np.polyfit(log_m, log_min, 1)[0]
+    delay = log_min - slope * log_m
+    local_s = activity.local_s[trips].astype(np.int64)
+    hour = local_s // 3600 % 24 + 24 * activity.calendar.is_day_off(local_s // 86_400)
+    for group in (band, hour):
+        delay -= (np.bincount(group, delay) / np.maximum(np.bincount(group), 1))[group]
+    ranked.rank[trips] = 1 + _equal_groups(delay, RANKS)
+    ranked.usual_min[trips] = np.exp(log_min - delay)
+    return ranked
+
+
+def _fit_reward(features: csr_array, ranks: Ints) -> tuple[Floats, Ints]:
+    """Each road's reward for a minute, in standard deviations, and the ranks that pruning leaves."""
+    unlearned = np.zeros(features.shape[1]), np.zeros_like(ranks)
+    if len(ranks) < MIN_TRIPS:
+        log.info("Too few trips can be ranked, so routes follow mean travel times.")
+        return unlearned
+    # This scale makes a weight the contrast between a road's fast and slow trips, whatever their number.
+    use, trips = features.sum(axis=0), _trips_by_road(features, ranks > 0)
+    scale = np.divide(trips, use * (trips + PRIOR_TRIPS), out=np.zeros_like(use), where=use > 0) ** 0.5
+    scaled = csr_array(
+        (features.data * scale[features.indices], features.indices, features.indptr), features.shape
+    )
+    batch = int(np.ceil(PRUNED_SHARE * len(ranks) / PRUNING_STEPS)) or None
+    try:
+        revision = prune_ranks(scaled, ranks, nu=NU, max_share=PRUNED_SHARE, batch=batch)
+    except (InputError, SolverError) as error:
+        log.warning("Routes follow mean travel times, since the trips' ranks could not be fitted. %s", error)
+        return unlearned
+    reward = revision.fit.weights * scale
+    return reward / np.sqrt(use @ reward**2 / use.sum()), revision.ranks
+
+
+def _sample(activity: Activity, wanted: Bools, passes: int) -> Bools:
+    share = passes / max(int(activity.runs.passes[wanted].sum()), 1)
+    return wanted & (np.random.default_rng(0).random(len(wanted)) < share)
+
+
+def _equal_groups(values: Floats, groups: int) -> Ints:
+    """Each value's group, from 0 for the lowest. Equal values share a group."""
+    return np.searchsorted(np.quantile(values, np.arange(1, groups) / groups), values)
+
+
+def _trips_by_road(features: csr_array, rows: Bools) -> Ints:
+    driven = features.indices[np.repeat(rows, np.diff(features.indptr))]
+    return np.bincount(driven, minlength=features.shape[1]).astype(np.int32)
