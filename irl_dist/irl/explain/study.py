@@ -15,10 +15,9 @@ from scipy.sparse import csr_array
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.irl.explain.constraints import Constraints
+from irl_dist.irl.explain.dynamics import Dynamics, MatrixDynamics, Outlook
 from irl_dist.irl.explain.verdicts import Verdicts
-from irl_dist.mdp import evaluate_policy, solve_mdp
 from irl_dist.mdp.checks import as_floats, as_indices
-from irl_dist.mdp.model import check_dynamics
 
 TIE = 1e-9  # Share of the largest value within which two rows tie: above rounding, below any preference.
 
@@ -28,7 +27,7 @@ class Study:
 
     Rows are as for `solve_mdp`; `decisions` lists the rows that were chosen, with repeats. Each reward is
     divided by its root mean square. `centre` takes its z-score instead. `among`, wherever it appears, is a
-    boolean for each decision that selects some of them.
+    boolean for each decision that selects some of them. `transitions` may also be a `Dynamics`.
     """
 
     def __init__(
@@ -41,9 +40,10 @@ class Study:
         *,
         centre: bool = False,
     ) -> None:
-        self._transitions, self._states = check_dynamics(transitions, states, discount)
-        self._discount, self._centre = discount, centre
-        self.entries: int = self._transitions.nnz
+        ready = isinstance(transitions, Dynamics)
+        self._dynamics: Dynamics = transitions if ready else MatrixDynamics(transitions, states, discount)
+        self._states, self._discount, self._centre = np.asarray(states), discount, centre
+        self.entries = self._dynamics.entries
         self.rewards = _checked_rewards(rewards, len(self._states))
         if not np.size(decisions):
             raise InputError("There are no decisions to explain. List the rows that were chosen.")
@@ -64,11 +64,10 @@ class Study:
         self._pair_start, self._rival = options.indptr, options.indices
         self._pair_decision = np.repeat(np.arange(len(chosen)), np.diff(options.indptr))
         self._chosen = np.searchsorted(self._rows, chosen)[self._pair_decision]
-        self._onward = self._transitions[self._rows]
 
     def with_rewards(self, rewards: Mapping[str, ArrayLike]) -> "Study":
         return Study(
-            rewards, self._transitions, self._states, self.decisions, self._discount, centre=self._centre
+            rewards, self._dynamics, self._states, self.decisions, self._discount, centre=self._centre
         )
 
     def free(self, among: ArrayLike | None = None) -> Bools:
@@ -109,23 +108,16 @@ class Study:
     def feature_leads(self, weights: Floats) -> Floats:
         """Each chosen row's successor features less each rival's, under the weights' optimal policy."""
         if weights.tobytes() not in self._feature_leads:
-            policy = self._solve(weights)[1]
-            acting = np.flatnonzero(policy >= 0)
-            rows = policy[acting]
-            policy[acting] = np.arange(len(rows))
-            # Only the policy's rows are handed over, so the rewards are never copied whole.
-            values = evaluate_policy(
-                self._scaled(rows), self._transitions[rows], acting, policy, self._discount
-            )
-            onward = np.column_stack([self._onward @ column for column in values.T])
-            features = self._scaled(self._rows) + self._discount * onward
+            onward = self._dynamics.follow(self._solve(weights).policy, self.rewards, self._rows)
+            at_once = np.column_stack([reward[self._rows] for reward in self.rewards.values()])
+            features = (at_once + self._discount * onward) / list(self.scales.values())
             self._feature_leads[weights.tobytes()] = self._compare(features)
         return self._feature_leads[weights.tobytes()]
 
     @cached_property
     def separate_leads(self) -> Floats:
         """The thesis's leads: each reward's own optimal value of the next state, with no immediate reward."""
-        onward = [self._onward @ self._solve(alone)[0] for alone in np.eye(len(self.rewards))]
+        onward = [self._solve(alone).onward for alone in np.eye(len(self.rewards))]
         return self._compare(np.column_stack(onward))
 
     def constraints(self, leads: Floats, repeats: Ints | Bools, per_action: bool) -> Constraints:
@@ -137,18 +129,15 @@ class Study:
             pairs = Constraints(leads, self._pair_decision, counts)
         return pairs.only((self._chosen != self._rival) & (counts[self._pair_decision] > 0))
 
-    def _solve(self, weights: Floats) -> tuple[Floats, Ints]:
+    def _solve(self, weights: Floats) -> Outlook:
         mixed = np.zeros(len(self._states))
         for weight, (name, reward) in zip(weights, self.rewards.items(), strict=True):
             if weight:
                 mixed += reward * (weight / self.scales[name])
-        solution = solve_mdp(mixed, self._transitions, self._states, self._discount)
-        worth = mixed[self._rows] + self._discount * (self._onward @ solution.values)
-        self._leads[weights.tobytes()] = self._compare(worth, 2 * solution.error_bound)
-        return solution.values, solution.policy
-
-    def _scaled(self, rows: Ints) -> Floats:
-        return np.array([reward[rows] / self.scales[name] for name, reward in self.rewards.items()]).T
+        outlook = self._dynamics.optimise(mixed, self._rows)
+        worth = mixed[self._rows] + self._discount * outlook.onward
+        self._leads[weights.tobytes()] = self._compare(worth, 2 * outlook.error_bound)
+        return outlook
 
     def _compare(self, worth: Floats, error: float = 0.0) -> Floats:
         leads = worth[self._chosen] - worth[self._rival]

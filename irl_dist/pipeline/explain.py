@@ -1,0 +1,181 @@
+"""Which mix of named rewards explains a cab, a rank or the fleet."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from irl_dist.arrays import Bools, Ints
+from irl_dist.errors import InputError
+from irl_dist.files import Location, replacing
+from irl_dist.irl.explain import Limits, Study, assess
+from irl_dist.settings.explaining import FEWEST_DECISIONS, ExplainSettings
+from irl_dist.settings.fields import require, split_settings
+from irl_dist.settings.logs import listed
+from irl_dist.store.edition import Edition
+from irl_dist.store.tables import read_arrays
+from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.demand import Demand
+from irl_dist.taxi.demonstrators import find_cabs, find_stints
+from irl_dist.taxi.explain.area import Area
+from irl_dist.taxi.explain.conditions import slot_conditions, time_step_s
+from irl_dist.taxi.explain.decisions import draw_decisions
+from irl_dist.taxi.explain.model import SlotModels, build_model
+from irl_dist.taxi.explain.results import describe, describe_comparison, unexplained_layer
+from irl_dist.taxi.explain.rewards import Moves, Reward, built_in_rewards, column_reward, reward_values
+
+RewardFunctions = Mapping[str, Callable[[Moves], ArrayLike]]
+
+MOST_PLACES = 4000  # Bounds the work, whatever the network's size.
+FEWEST_SHIFTS = 12  # With fewer, searches are held out and resampled instead of shifts.
+LIMITS = Limits()
+
+
+def explain(
+    store: Location,
+    vehicle: str | None = None,
+    rank: int | None = None,
+    *,
+    rewards: RewardFunctions | None = None,
+    unexplained: Location | None = None,
+    version: str | None = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Fit weights to decisions of the fleet, or of one cab or rank. For the fleet, also compare best and worst.
+
+    `rewards` adds functions by name. Each is given `Moves`, and returns a number for each; more is better.
+    `unexplained` names a GeoJSON file for the violated decisions. `settings` are those of `ExplainSettings`.
+    """
+    (options,) = split_settings(settings, ExplainSettings)
+    if unexplained:
+        is_geojson = Path(unexplained).suffix.lower() in (".geojson", ".json")
+        require(is_geojson, "unexplained", str(unexplained), "give a name that ends in .geojson")
+    edition = Edition.open(store, version)
+    candidates = _candidates(edition, options, rewards or {})
+    activity = edition.days.activity(edition.calendar)
+    subject, groups = _groups(edition, activity, vehicle, rank, options.time)
+    area = _area(edition, activity, groups[0], own_roads=vehicle is not None)
+
+    drawn = [
+        draw_decisions(area, activity, edition.days.passes(), group, options.decisions, options.seed)
+        for group in groups
+    ]
+    if len(drawn[0].run) < FEWEST_DECISIONS:
+        raise InputError(
+            f"Too few decisions to explain {subject}: its {groups[0].sum():,} searches in {store} give "
+            f"{len(drawn[0].run)}, and {FEWEST_DECISIONS} are needed. Train on more days, or explain a larger group."
+        )
+    runs, moves = np.concatenate([(one.run, one.move) for one in drawn], axis=1)
+    group = np.repeat(np.arange(len(drawn)), [len(one.run) for one in drawn])
+    study, model = _study(
+        edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min
+    )
+
+    def assessed(number: int) -> Any:
+        shifts = activity.shift[runs]
+        blocks = shifts if len(np.unique(shifts[group == number])) >= FEWEST_SHIFTS else runs
+        return assess(study, group == number, blocks=blocks, seed=options.seed, limits=LIMITS)
+
+    found = assessed(0)
+    compares = len(drawn) > 1 and min(len(one.run) for one in drawn) >= FEWEST_DECISIONS
+    if unexplained:
+        slots = [edition.calendar.names[slot] for slot in activity.slot[runs]]
+        layer = unexplained_layer(area, moves, slots, found.decisions, vehicle)
+        with replacing(unexplained) as scratch:
+            scratch.write_text(json.dumps(layer, default=str), encoding="utf-8")
+    return {
+        "version": edition.version.id,
+        "subject": subject,
+        "rewards": {name: reward.direction for name, reward in candidates.items()},
+        **describe(area, moves, found),
+        "comparison": describe_comparison(area, moves, assessed(1), assessed(2)) if compares else None,
+        "sample": {
+            "shifts": len(np.unique(activity.shift[drawn[0].run])),
+            "stops": int(area.is_stop[drawn[0].move].sum()),
+            "covered": float(drawn[0].covered),
+        },
+        "model": model,
+    }
+
+
+def _candidates(edition: Edition, options: ExplainSettings, functions: RewardFunctions) -> dict[str, Reward]:
+    built_in = built_in_rewards(edition.network)
+    wanted = listed(options.only) or list(built_in)
+    require(set(wanted) <= set(built_in), "only", options.only, f"list some of {','.join(built_in)}")
+    candidates = {name: built_in[name] for name in wanted}
+    own = [(name, column_reward(edition.network, name, way)) for name, way in options.columns.items()]
+    for name, reward in own + [(name, Reward(f"more {name}", one)) for name, one in functions.items()]:
+        if name in candidates:
+            raise InputError(
+                f"Two rewards are named {name!r}. Rename yours, or leave the other out with --only."
+            )
+        candidates[name] = reward
+    return candidates
+
+
+def _groups(
+    edition: Edition, activity: Activity, vehicle: str | None, rank: int | None, time: str | None
+) -> tuple[str, list[Bools]]:
+    """The subject in words, and its searches. The fleet's are followed by the best and the worst rank's."""
+    subject, searches = "the fleet", activity.is_search
+    ranks = _ranks(edition, activity)
+    if vehicle is not None:
+        known, name = activity.vehicles, str(vehicle)
+        remedy = f"the store has no such cab. Give one of its {len(known):,}, such as {', '.join(known[:3])}"
+        require(name in known, "vehicle", name, remedy)
+        subject, searches = f"cab {name}", searches & (activity.runs.vehicle == known.index(name))
+    if rank is not None:
+        require(rank in range(1, ranks.max() + 1), "rank", rank, f"give 1 (best) to {ranks.max()} (worst)")
+        subject, searches = f"rank {rank} of {subject}", searches & (ranks == rank)
+    if time:
+        slot = edition.calendar.locate(time)[0]
+        subject, searches = f"{subject}, {edition.calendar.names[slot]}", searches & (activity.slot == slot)
+    if vehicle is None and rank is None:
+        return subject, [searches, searches & (ranks == 1), searches & (ranks == ranks.max())]
+    return subject, [searches]
+
+
+def _ranks(edition: Edition, activity: Activity) -> Ints:
+    """Each run's rank, or 0."""
+    every_day = np.ones(len(activity.days), bool)
+    demonstrators = find_cabs(activity, every_day) if edition.settings.preset else find_stints(activity)
+    ranks = read_arrays(edition.store, edition.version.files["demonstrators"])["rank"]
+    return np.append(ranks, 0)[demonstrators.of_run]
+
+
+def _area(edition: Edition, activity: Activity, searches: Bools, own_roads: bool) -> Area:
+    slots = np.unique(activity.slot[searches if searches.any() else activity.is_search])
+    traffic = edition.findings.passes[:, slots].sum(axis=1, dtype=np.float64)
+    if own_roads:  # One cab may keep to a district that the fleet seldom sees.
+        own = np.concatenate([passes.road[searches[passes.run]] for passes in edition.days.passes()])
+        traffic += np.bincount(own, minlength=len(traffic)) * traffic.sum() / max(len(own), 1)
+    return Area.busiest(edition.network, traffic, MOST_PLACES)
+
+
+def _study(
+    edition: Edition,
+    activity: Activity,
+    area: Area,
+    rewards: dict[str, Reward],
+    slot: Ints,
+    moves: Ints,
+    horizon_min: int,
+) -> tuple[Study, dict[str, Any]]:
+    """The decisions, given by slot and move, in the models of their slots; and those models' sizes."""
+    forecast, findings = edition.forecast, edition.findings
+    demand = Demand(forecast.minutes, forecast.chance)
+    step_s = time_step_s(demand.minutes[area.roads].ravel(), findings.passes[area.roads].ravel())
+    slots, model_number = np.unique(slot, return_inverse=True)
+    models, offered = [], []
+    for one in slots:
+        conditions = slot_conditions(activity, demand, findings.pickups, forecast.wait_min, one)
+        models.append(build_model(area, conditions, step_s, 60 * horizon_min))
+        offered.append(Moves.of(area, edition.calendar.names[one], conditions, findings.reward[:, one]))
+    dynamics = SlotModels(area, models)
+    rows = model_number * len(area.place) + moves
+    study = Study(reward_values(rewards, offered), dynamics, dynamics.states, rows, discount=1.0)
+    states = len(slots) * models[0].horizon * (len(area.roads) + 1)
+    return study, {"places": len(area.roads), "step_s": step_s, "horizon_min": horizon_min, "states": states}

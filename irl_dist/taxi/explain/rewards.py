@@ -1,0 +1,121 @@
+"""The candidate rewards. Each gives a number for every move, and more is better."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.errors import InputError
+from irl_dist.mdp.checks import as_numbers
+from irl_dist.roads.columns import to_numpy
+from irl_dist.roads.network import Network
+from irl_dist.taxi.explain.area import Area
+from irl_dist.taxi.explain.model import STOP_S, Conditions
+
+MAIN_ROADS = "motorway|trunk|primary|secondary"  # OpenStreetMap's classes, with their links.
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """What a reward function is given: every move of one slot. Roads are row numbers of `network`."""
+
+    network: Network
+    slot: str  # such as "weekday 18-21"
+    from_road: Ints
+    road: Ints  # the road entered, or that on which the cab stops
+    is_stop: Bools
+    seconds: Floats
+    chance: Floats  # of a pickup
+    learned: Floats  # the learned reward of `road`
+
+    @classmethod
+    def of(cls, area: Area, slot: str, conditions: Conditions, learned: Floats) -> "Moves":
+        road, is_stop = area.roads[area.onward], area.is_stop
+        seconds = np.where(is_stop, STOP_S, conditions.seconds[road])
+        chance = np.where(is_stop, conditions.stop_chance[road], conditions.chance[road])
+        return cls(area.network, slot, area.roads[area.place], road, is_stop, seconds, chance, learned[road])
+
+    def driven(self, by_road: ArrayLike) -> Floats:
+        """For each move the figure of the road that it drives, and 0 for a stop."""
+        return np.where(self.is_stop, 0.0, np.asarray(by_road)[self.road])
+
+
+class Reward(NamedTuple):
+    direction: str  # What a driver with weight on it prefers.
+    of: Callable[[Moves], ArrayLike]
+
+
+def built_in_rewards(network: Network) -> dict[str, Reward]:
+    """The thesis's three come first. Main roads are left out if the road file names none."""
+    rewards = {
+        "distance": Reward("less vacant distance", lambda moves: -moves.driven(network.length_m)),
+        "time_stopped": Reward("less time stopped", lambda moves: -moves.seconds * moves.is_stop),
+        "passengers": Reward("more passengers", lambda moves: moves.chance),
+        "straight_on": Reward("fewer and gentler turns", _straightness),
+        "learned": Reward("more learned reward", lambda moves: moves.learned * ~moves.is_stop),
+    }
+    main = to_numpy(pc.match_substring_regex(network.attributes["highway"], MAIN_ROADS).fill_null(False))
+    if main.any():
+        side_m = network.length_m * ~main
+        rewards["main_roads"] = Reward("less distance on side streets", lambda moves: -moves.driven(side_m))
+    return rewards
+
+
+def column_reward(network: Network, column: str, direction: str) -> Reward:
+    """A column of the road file, earned or paid each time that a road is driven."""
+    table = network.attributes
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
+    numeric = [field.name for field in table.schema if any(kind(field.type) for kind in kinds)]
+    if column not in numeric:
+        others = ", ".join(name for name in numeric if name not in ("edge_id", "u", "v"))
+        remedy = f"Choose from {others}" if others else "Add it to the road file, and train again"
+        raise InputError(f"The store's roads have no column of numbers named {column!r}. {remedy}.")
+    values = to_numpy(table[column].cast(pa.float64(), safe=False).fill_null(np.nan))
+    _require_finite(column, values, network, np.arange(len(network)))
+    signed = values if direction == "more" else -values
+    return Reward(f"{direction} {column}", lambda moves: moves.driven(signed))
+
+
+def reward_values(rewards: Mapping[str, Reward], slots: list[Moves]) -> dict[str, Floats]:
+    """Each reward's value for every move, slot by slot."""
+    return {
+        name: np.concatenate([_checked(name, reward.of(moves), moves) for moves in slots])
+        for name, reward in rewards.items()
+    }
+
+
+def _straightness(moves: Moves) -> Floats:
+    """0 for straight on or a stop, and -1 for a U-turn."""
+    network = moves.network
+
+    def bearing(point: Ints) -> Floats:
+        east, north = (metres[point + 1] - metres[point] for metres in (network.x, network.y))
+        return np.arctan2(east, north)
+
+    change = bearing(network.point_start[moves.road]) - bearing(network.point_start[moves.from_road + 1] - 2)
+    return np.where(moves.is_stop, 0.0, (np.cos(change) - 1) / 2)
+
+
+def _checked(name: str, given: ArrayLike, moves: Moves) -> Floats:
+    values = as_numbers(given, f"values of the reward {name!r}")
+    if values.shape != moves.road.shape:
+        raise InputError(
+            f"The reward {name!r} has shape {values.shape}. Return a number for each of the {len(moves.road)} moves."
+        )
+    _require_finite(name, values, moves.network, moves.road)
+    return values
+
+
+def _require_finite(name: str, values: Floats, network: Network, roads: Ints) -> None:
+    wrong = roads[~np.isfinite(values)]
+    if len(wrong):
+        edge_id = network.attributes["edge_id"][int(wrong[0])].as_py()
+        raise InputError(
+            f"The reward {name!r} is NaN, missing or infinite on {len(set(wrong.tolist())):,} of the roads, such as "
+            f"edge_id {edge_id!r}. Give every road a finite number: 0 where the reward does not apply."
+        )
