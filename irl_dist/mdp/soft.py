@@ -78,6 +78,14 @@ def approach(mdp: SoftMdp, values: Floats, policies: int) -> tuple[Floats, Float
     return whole.values(), whole.policy
 
 
+def follow_prior(mdp: SoftMdp, rounds: int) -> Floats:
+    """The expected rewards of keeping to a prior that sums to 1, over at least four steps per round."""
+    whole = Part(mdp, np.zeros(mdp.reward.shape))
+    for improve in [True] + [False] * rounds:  # The policy of equal values is the prior itself.
+        whole.advance(0.0, improve)
+    return whole.values()
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _improve(mdp: SoftMdp, values: Floats, step: _Step) -> None:
     """Fill in the policy of these values, and their Bellman residual."""

@@ -33,6 +33,7 @@ def write_contents(
     tables: dict[str, Arrays] = {
         "forecast": forecast._asdict(),
         "findings": findings._asdict(),
+        "navigation": learned.road_costs._asdict(),
         "demonstrators": {"rank": ranked.ranking.ranks, "score": ranked.demonstrators.score},
     }
     for name, strategy in learned.solved.strategies.items():

@@ -1,6 +1,6 @@
 """From matched days to strategies: rank, fit, try out, and solve."""
 
-import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,12 +19,12 @@ from irl_dist.store.days import Days, file_cells
 from irl_dist.store.edition import Strategy
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.counts import Counts
+from irl_dist.taxi.navigation.costs import RoadCosts
+from irl_dist.taxi.navigation.learn import learn_road_costs
 from irl_dist.taxi.reward import Reward
 from irl_dist.taxi.strategies import Knowledge, expected_minutes, gather_knowledge
 from irl_dist.taxi.streets import Streets
 from irl_dist.taxi.tuning import FITTING, MIN_TRIAL_DAYS, Recipe, default_recipes, make_plan, split_days
-
-log = logging.getLogger(__name__)
 
 # The largest Bellman residual left on any road, in minutes or standard deviations of reward.
 TOLERANCE = 1e-3
@@ -42,6 +42,7 @@ class Learned:
     reward: Reward
     knowledge: Knowledge
     solved: Solved
+    road_costs: RoadCosts
     trial: dict[str, Any] | None
     notes: list[str]
 
@@ -65,6 +66,10 @@ def learn(
             else None
         )
         period *= tried is not None
+    # The driver would otherwise only wait for the actors.
+    meanwhile = ThreadPoolExecutor(1)
+    road_costs = meanwhile.submit(learn_road_costs, activity, days.passes("trips"), streets.network)
+    meanwhile.shutdown(wait=False)
     with steps("Fitting regions"):
         counts, rewards = _fit(pool, days, activity, streets, period, [ranked, *filter(None, [tried])])
     trial, recipes, notes = None, default_recipes(settings, has_signal=True), []
@@ -80,7 +85,7 @@ def learn(
         all_counts = Counts(*map(sum, zip(*counts, strict=True)))
         knowledge = gather_knowledge(activity, streets, every_day, all_counts, rewards[0].reward, settings)
         solved = _solve(pool, streets, knowledge, recipes)
-    return Learned(ranked, all_counts, rewards[0], knowledge, solved, trial, notes)
+    return Learned(ranked, all_counts, rewards[0], knowledge, solved, road_costs.result(), trial, notes)
 
 
 def _fit(

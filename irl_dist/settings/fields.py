@@ -1,6 +1,7 @@
 """Declaring settings, and dealing keywords out to their groups."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -29,6 +30,13 @@ def split_settings(keywords: Mapping[str, Any], *groups: type) -> tuple[Any, ...
         hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(unknown, known, n=1))
         raise InputError(f"There is no setting {unknown!r}.{hint}")
     return tuple(
-        group(**{name: keywords[name] for name in own & keywords.keys()})
+        group(**{name: _plain(keywords[name]) for name in own & keywords.keys()})
         for group, own in zip(groups, names, strict=True)
     )
+
+
+def _plain(value: Any) -> Any:
+    """Python callers may give a path or a list where a flag takes text."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,11 +1,14 @@
 """What searches did on each road and turn, by slot. Counts of different days or regions add up."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.network import Network
+from irl_dist.taxi.activity import Activity
 from irl_dist.traces.runs import Passes
 
 
@@ -19,8 +22,14 @@ class Counts(NamedTuple):
     def zeros(cls, roads: int, turns: int, slots: int) -> "Counts":
         return cls(*(np.zeros((rows, slots), np.float32) for rows in (roads, roads, roads, turns)))
 
-    def plus(self, other: "Counts") -> "Counts":
-        return Counts(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+def count_days(passes: Iterable[Passes], activity: Activity, network: Network, days: Bools) -> Counts:
+    """The counts of these days' searches, in one process."""
+    counts = Counts.zeros(len(network), len(network.turn_to), len(activity.calendar))
+    slot_of_run = np.where(activity.is_search & days[activity.day], activity.slot, -1).astype(np.int16)
+    for batch in passes:
+        add_passes(counts, batch, slot_of_run)
+    return counts
 
 
 @njit(cache=True, nogil=True)

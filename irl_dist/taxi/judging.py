@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.taxi.activity import Activity
@@ -29,8 +30,12 @@ def resampled_days(days: int) -> Floats:
 
 
 def interval(figures: Floats, days: int) -> list[float] | None:
-    """The middle 95% of a figure over resamples; None if fewer than two days stand behind it."""
-    return np.nanquantile(figures, [0.025, 0.975]).tolist() if days > 1 else None
+    """The 95% interval of a figure, from its resamples; None if fewer than two days stand behind it."""
+    if days < 2:
+        return None
+    # Percentiles of a few days' resamples are far too narrow, so Student's t widens their spread.
+    reach = stdtrit(days - 1, 0.975) * np.sqrt(days / (days - 1)) * np.nanstd(figures)
+    return [float(np.nanmean(figures) + side * reach) for side in (-1, 1)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array, csr_array, hstack
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.errors import SolverError
 from irl_dist.irl import OverlappingRanks, fit_rank_irl
 from irl_dist.taxi.demand import with_nearby_slots
 from irl_dist.taxi.demonstrators import Demonstrators
@@ -136,4 +137,6 @@ def _fit(features: csr_array, ranks: Ints, nu: float | None) -> tuple[Floats, fl
         fit = fit_rank_irl(features, ranks, nu=nu, tolerance=FIT_TOLERANCE)
     except OverlappingRanks:
         return np.zeros(features.shape[1]), 0.0, "ranks overlap"
+    except SolverError:
+        return np.zeros(features.shape[1]), 0.0, "failed"
     return fit.weights, fit.optimum, fit.status

@@ -7,7 +7,7 @@ import numpy as np
 
 from irl_dist.arrays import Bools, Floats
 from irl_dist.mdp.parts import solve_soft
-from irl_dist.mdp.soft import SoftMdp, approach
+from irl_dist.mdp.soft import SoftMdp, approach, follow_prior
 from irl_dist.settings.training import TrainSettings
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.circling import Laps, add_laps
@@ -27,7 +27,7 @@ LAP_SEARCHES_PER_ROAD = 4
 LAP_MEMORY = 0.7  # Earlier rounds still count, or the policy would swing between two laps.
 LAP_PRIOR_PASSES = 3.0
 LOST_PICKUP_MIN = (2.0, 20.0)  # bounds on what a missed pickup is taken to cost
-EXPECTED_TOLERANCE_MIN = 2e-3
+EXPECTATION_ROUNDS = 25  # about an hour of driving, at which searches are capped
 
 
 class Knowledge(NamedTuple):
@@ -101,10 +101,8 @@ def expected_minutes(streets: Streets, knowledge: Knowledge, policy: Floats) -> 
     network, (minutes, chance) = streets.network, knowledge.demand
     laps = Laps.zeros(len(network), *policy.shape)
     add_laps(laps, World.of(network, minutes, chance, policy), knowledge.starts, 2 * len(network), seed=0)
-    goes_on = (1 - chance * (1 - (laps.stale / (laps.passes + LAP_PRIOR_PASSES)).T)) * np.exp(-minutes / 600)
-    # At this temperature nothing moves the policy, and its values are plain expectations.
-    mdp = _mdp(streets, policy, -minutes, goes_on, 1e4)
-    values = solve_soft(mdp, np.zeros(minutes.shape), streets.region, EXPECTED_TOLERANCE_MIN).values
+    goes_on = 1 - chance * (1 - (laps.stale / (laps.passes + LAP_PRIOR_PASSES)).T)
+    values = follow_prior(_mdp(streets, policy, -minutes, goes_on, 1.0), EXPECTATION_ROUNDS)
     return np.where(streets.leads_to_core[:, None], np.minimum(-values, MAX_SEARCH_MIN), MAX_SEARCH_MIN)
 
 

@@ -1,0 +1,238 @@
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet as pq
+import pytest
+from scipy.sparse import load_npz
+
+from irl_dist import export, fit_rank_irl, load_model, train
+from irl_dist.errors import InputError
+from irl_dist.experiments.demo import reward_against_demand
+from irl_dist.pipeline import ranking
+from irl_dist.store.edition import Edition
+from irl_dist.taxi.judging import Judge
+from irl_dist.taxi.strategies import Knowledge
+from irl_dist.taxi.tuning import Recipe, make_plan
+from tests.conftest import logs_of
+
+pytestmark = pytest.mark.usefixtures("local_ray")
+
+
+@pytest.fixture
+def retrain(city, early_logs, city_store, tmp_path):
+    """Trains again in a copy of the store, whose matched days it reuses."""
+    store = shutil.copytree(city_store, tmp_path / "store")
+
+    def run(traces=early_logs, **settings):
+        summary = train(traces, city.roads, store, timezone=city.timezone, **settings)
+        return Edition.open(store), summary
+
+    run.store = store
+    return run
+
+
+def contents(folder):
+    return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_learned_reward_follows_the_hidden_demand_and_every_strategy_beats_the_fleet(city, city_store):
+    edition = Edition.open(city_store)
+    assert reward_against_demand(edition, city.demand) > 0.5
+    trial = edition.details["trial"]
+    assert trial["ranks_carry_signal"]
+    assert min(trial["strategies"][name]["gain"] for name in ("combined", "demand", "rank-irl")) > 0.15
+    assert max(trial["fitting_days"]) < min(trial["tuning_days"] + trial["scoring_days"])
+    assert not set(trial["tuning_days"]) & set(trial["scoring_days"])
+
+
+def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(city, retrain, monkeypatch):
+    def shuffled(*arguments):
+        stints = find_stints(*arguments)
+        return stints._replace(score=np.random.default_rng(0).permutation(stints.score))
+
+    find_stints = ranking.find_stints
+    monkeypatch.setattr(ranking, "find_stints", shuffled)
+    edition, summary = retrain()
+    assert abs(reward_against_demand(edition, city.demand)) < 0.3
+    assert not summary["trial"]["ranks_carry_signal"]
+    assert "no signal" in summary["notes"][0]
+    assert summary["recipes"]["combined"]["reward_weight"] == 0
+    assert abs(summary["trial"]["strategies"]["rank-irl"]["gain"]) < 0.01
+
+
+def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_store):
+    from irl_dist.taxi.counts import count_days
+    from irl_dist.taxi.demand import Demand
+
+    edition = Edition.open(city_store)
+    activity, streets, rng = (
+        edition.days.activity(edition.calendar),
+        edition.streets,
+        np.random.default_rng(0),
+    )
+    every_day = np.ones(len(activity.days), bool)
+    judge = Judge.of(
+        activity, streets, every_day, count_days(edition.days.passes(), activity, streets.network, every_day)
+    )
+    fleet, reward = edition.strategy("fleet").probability, edition.findings.reward
+    true = Knowledge(judge.demand, fleet, reward, judge.starts)
+    scrambled = true._replace(demand=Demand(*map(rng.permutation, judge.demand)))
+
+    def policy(knowledge, kind="rank-irl"):
+        return make_plan(streets, knowledge, Recipe(kind, (1.0,), 1.0)).policy
+
+    assert np.array_equal(policy(true), policy(scrambled))
+    assert not np.allclose(policy(true, "searches"), policy(scrambled, "searches"))
+    without_signal = policy(true._replace(reward=rng.permutation(reward)))
+    learned, usual, blind = (
+        judge.run(streets, one).minutes.mean() for one in (policy(true), fleet, without_signal)
+    )
+    assert learned < 0.85 * usual
+    assert blind > 0.97 * usual
+
+
+def test_one_worker_gives_the_same_model_as_two(city, early_logs, city_store, tmp_path):
+    summary = train(early_logs, city.roads, tmp_path / "store", timezone=city.timezone, workers=1)
+    one, two = (Edition.open(store).version for store in (tmp_path / "store", city_store))
+    assert summary["run"]["cpus"] == 1
+    assert one.details == two.details
+    assert {name: file.checksum for name, file in one.files.items()} == {
+        name: file.checksum for name, file in two.files.items()
+    }
+
+
+def test_the_regions_size_does_not_change_the_stitched_model(city_store, retrain):
+    coarse, (fine, summary) = Edition.open(city_store), retrain(resolution=8)
+    assert len(summary["regions"]) > 3 * len(coarse.details["regions"])
+    assert len(summary["run"]["reused_days"]) == 10
+    assert fine.findings.reward == pytest.approx(coarse.findings.reward, abs=1e-3)
+    assert fine.strategy("demand").value == pytest.approx(coarse.strategy("demand").value, abs=0.05)
+
+
+def test_with_too_few_days_the_defaults_are_kept_and_it_says_so(city, retrain, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    edition, summary = retrain(logs_of(city, city.days[:3], logs))
+    assert summary["trial"] is None
+    assert "default settings" in summary["notes"][0]
+    assert edition.strategies == ["combined", "demand", "rank-irl", "fleet"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda log: log.slice(0, 400), "Too little data to rank"),
+        (
+            lambda log: log.set_column(2, "lon", pyarrow.array(log["lon"].to_numpy() + 0.5)),
+            "could be matched",
+        ),
+    ],
+)
+def test_a_refused_run_leaves_the_store_as_it_was(city, retrain, tmp_path, change, message):
+    log = pyarrow.csv.read_csv(city.traces / f"{city.days[0]}.csv")
+    pyarrow.csv.write_csv(change(log), tmp_path / "log.csv")
+    before = contents(retrain.store)
+    with pytest.raises(InputError, match=message):
+        retrain(tmp_path / "log.csv")
+    assert contents(retrain.store) == before
+
+
+def test_ranking_by_fares_or_by_true_skill_also_finds_the_demand(city, retrain, tmp_path):
+    assert reward_against_demand(retrain(rank_by="fare")[0], city.demand) > 0.3
+    rows = [f"{cab},{-skill}" for cab, skill in zip(city.vehicles, city.skill.mean(axis=1), strict=True)]
+    (tmp_path / "worst-first.csv").write_text("\n".join(["vehicle,score", *rows]))
+    assert reward_against_demand(retrain(scores=tmp_path / "worst-first.csv")[0], city.demand) < -0.3
+
+
+def test_pruning_lists_the_stints_that_it_sets_aside(city, city_store, retrain):
+    _, summary = retrain(revise_ranks="prune")
+    aside = summary["revised_ranks"]
+    assert sum(summary["ranks"]) + len(aside) == sum(Edition.open(city_store).details["ranks"])
+    assert aside
+    assert {(one["vehicle"] in city.vehicles, one["rank"]) for one in aside} == {(True, 0)}
+
+
+def test_the_papers_preset_has_three_ranks_of_ten_small_regions_and_a_greedy_policy(retrain):
+    edition, summary = retrain(preset="paper")
+    assert summary["ranks"] == [10, 10, 10]
+    assert max(region["roads"] for region in summary["regions"]) <= 130
+    probability = edition.strategy().probability
+    assert np.mean((probability < 1e-6) | (probability > 1 - 1e-6)) > 0.95
+
+
+def test_advice_keeps_off_avoided_roads_with_custom_slots(city_store, retrain, tmp_path):
+    before = Edition.open(city_store)
+    busiest = before.findings.pickups.sum(axis=1).argsort()[-15:]
+    ids = before.network.attributes["edge_id"].take(busiest).to_pylist()
+    (tmp_path / "avoid.csv").write_text("\n".join(["edge_id", *map(str, ids)]))
+    edition, _ = retrain(avoid=tmp_path / "avoid.csv", slots="6,18")
+    network = edition.network
+    enters = np.isin(network.turn_to, busiest) & edition.forecast.core[network.turn_from]
+    assert before.strategy().probability[enters].max() > 0.5
+    for name in edition.strategies:
+        assert edition.strategy(name).probability.shape[1] == 4
+        assert not edition.strategy(name).probability[enters].any()
+
+
+def test_with_no_road_file_the_network_is_traced_and_advice_still_helps(city, early_logs, tmp_path):
+    summary = train(early_logs, None, tmp_path / "store", timezone=city.timezone)
+    assert summary["logs"]["matched"] > 0.9 * summary["logs"]["fixes"]
+    assert summary["trial"]["gain"] > 0.15
+
+
+def test_a_loaded_model_takes_up_a_new_version_on_refresh(retrain):
+    model = load_model(retrain.store)
+    assert not model.refresh()
+    old, (_, summary) = model.version, retrain(temperature=0.5, keep=1)
+    assert model.version == old
+    assert model.refresh()
+    assert model.version == summary["version"]
+    assert model.details["recipes"]["demand"]["temperatures"][-1] == 0.5
+
+
+def test_exported_turns_cover_every_road_and_sum_to_one(city, city_store, tmp_path):
+    roads = pq.read_table(city.roads).to_pandas().set_index("edge_id")
+    for strategy in ("combined", "rank-irl", "demand", "fleet"):
+        export(city_store, turns=tmp_path / "turns.parquet", time="2030-01-05T22:00", strategy=strategy)
+        turns = pq.read_table(tmp_path / "turns.parquet").to_pandas()
+        assert list(turns) == ["edge_id", "next_edge_id", "probability"]
+        assert np.array_equal(roads.v[turns.edge_id], roads.u[turns.next_edge_id])
+        sums = turns.groupby("edge_id").probability.sum()
+        assert set(sums.index) == set(roads.index[roads.v.isin(roads.u)])
+        assert sums.to_numpy() == pytest.approx(1, abs=1e-12)
+    export(city_store, all_slots=tmp_path, strategy="fleet")
+    calendar = json.loads((tmp_path / "calendar.json").read_text())
+    (slot,) = (
+        one["slot"] for one in calendar["slots"] if one["days"] == "weekend" and one["start_hour"] == 21
+    )
+    assert (
+        pq.read_table(tmp_path / "turns.parquet", filters=[("slot", "=", slot)])
+        .to_pandas()[list(turns)]
+        .equals(turns)
+    )
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "gpkg", "geojson"])
+def test_exported_roads_open_in_geopandas(city_store, tmp_path, suffix):
+    import geopandas
+
+    export(city_store, roads=(path := tmp_path / f"roads.{suffix}"), time="2024-03-04T03:00")
+    roads = geopandas.read_parquet(path) if suffix == "parquet" else geopandas.read_file(path)
+    edition = Edition.open(city_store)
+    assert roads.crs.to_epsg() == 4326
+    assert roads.value.to_numpy() == pytest.approx(edition.strategy().value[:, 1])
+    assert roads.pickup_chance.to_numpy() == pytest.approx(edition.forecast.chance[:, 1])
+
+
+def test_exported_features_give_the_stored_reward_in_one_citywide_fit(city_store, tmp_path):
+    export(city_store, features=tmp_path)
+    features, ranks = (
+        load_npz(tmp_path / "features.npz"),
+        pq.read_table(tmp_path / "demonstrators.parquet")["rank"].to_numpy(),
+    )
+    assert features.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    scale = (features.mean(axis=0) + 1e-4) ** -0.5
+    weights = fit_rank_irl((features * scale).tocsr()[ranks > 0], ranks[ranks > 0], nu=1).weights
+    assert np.corrcoef(weights * scale, Edition.open(city_store).findings.reward.mean(axis=1))[0, 1] > 0.9
