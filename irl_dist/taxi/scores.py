@@ -6,6 +6,7 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.settings.training import TrainSettings
 from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.vehicle_lists import read_vehicle_list
 from irl_dist.traces.fixes import OCCUPIED
 
 NEAR_SHIFT_S = 2 * 3600  # A roster's start time may lie this long before the shift's first fare.
@@ -38,8 +39,6 @@ def _sum_by(activity: Activity, group: Ints, values: Floats) -> Floats:
 
 
 def _listed_scores(activity: Activity, path: str) -> Floats:
-    from irl_dist.taxi.vehicle_lists import read_vehicle_list
-
     listed = read_vehicle_list(
         path, "--scores", activity.vehicles, activity.calendar.timezone, with_scores=True
     )
@@ -49,7 +48,7 @@ def _listed_scores(activity: Activity, path: str) -> Floats:
     if listed.time_s is None:
         row, owner, what = np.arange(len(listed.vehicle)), listed.vehicle, "vehicle"
     else:
-        # Shifts are numbered by vehicle and time, so one search finds the first that ends after each row's time.
+        # Shifts are numbered by vehicle and time, so one search finds the first to end after each row.
         span_s = 2.0**33
         ends = runs.vehicle[last] * span_s + runs.start_s[last] + runs.seconds[last]
         asked = listed.vehicle * span_s + listed.time_s
