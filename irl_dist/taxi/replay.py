@@ -1,7 +1,7 @@
 """Replays some days' real passengers, each taken once, while a share of the cabs follows the advice.
 
-A cab is on duty whenever its real counterpart was searching or carrying a passenger it had found. It searches by
-its policy, takes the first waiting passenger whose road it drives, makes their real trip, and searches again.
+A cab is on duty whenever its real counterpart was searching or carrying a passenger it had found. It
+searches by its policy, takes the first waiting passenger who sees it, makes their trip, and searches again.
 """
 
 import heapq
@@ -10,26 +10,29 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy.sparse import csr_array
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.network import Network
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.judging import starts_on
 from irl_dist.taxi.simulation import draw_turn, uniform
 from irl_dist.taxi.streets import Streets
 
-# Logs do not show how long a passenger stood there. Each is taken to wait this long, around their real pickup.
+# Logs do not show how long passengers stood. Each is taken to wait this long, centred on their real pickup.
 PATIENCE_MIN = 10.0
 QUARTER_MIN = 15.0  # Slots change on a quarter-hour in every time zone.
 SAME_MOMENT_S = 1.0
 
 
 class Passengers(NamedTuple):
-    """By road, then by time. All clocks here are minutes from the quarter-hour of the first search."""
+    """All clocks here are minutes from the quarter-hour of the first search."""
 
-    road_start: Ints  # [roads + 1]
-    leaves_min: Floats
     trip_min: Floats
     destination: Ints
+    road_start: Ints  # [roads + 1]: the passengers in sight of each road, in order of time,
+    in_sight: Ints
+    leaves_min: Floats  # and when each gives up
 
 
 class Duties(NamedTuple):
@@ -85,12 +88,14 @@ class Replay:
         drop_off = np.where(
             (drop_off >= 0) & streets.leads_to_core[drop_off], drop_off, runs.first_road[search]
         )
-        by_road = np.lexsort((pickup_min, runs.last_road[search]))
+        by_time = np.argsort(pickup_min, kind="stable")
+        sight = _sight(streets.network, runs.last_road[search][by_time])
         passengers = Passengers(
-            np.searchsorted(runs.last_road[search][by_road], np.arange(len(streets.network) + 1)),
-            pickup_min[by_road] + PATIENCE_MIN / 2,
-            trip_min[by_road],
-            drop_off[by_road].astype(np.int64),
+            trip_min[by_time],
+            drop_off[by_time].astype(np.int64),
+            sight.indptr.astype(np.int64),
+            sight.indices.astype(np.int64),
+            pickup_min[by_time][sight.indices] + PATIENCE_MIN / 2,
         )
 
         goes_on = runs_into(trip[:-1], search[1:]) & (np.diff(activity.day[search]) == 0)
@@ -148,6 +153,16 @@ class Replay:
         return float(takings.pickups.sum() / len(self.passengers.trip_min))
 
 
+def _sight(network: Network, roads: Ints) -> csr_array:
+    """[roads, passengers]: a passenger can hail cabs that drive into either junction of their road."""
+    junctions = np.column_stack([network.tail[roads], network.head[roads]]).ravel()
+    shape = (len(roads), int(max(network.tail.max(), network.head.max())) + 1)
+    stands_by = csr_array((np.ones(len(junctions)), junctions, np.arange(0, len(junctions) + 1, 2)), shape)
+    sight = csr_array(stands_by.T)[network.head]
+    sight.sum_duplicates()
+    return sight
+
+
 class _City(NamedTuple):
     turn_start: Ints
     turn_to: Ints
@@ -157,29 +172,28 @@ class _City(NamedTuple):
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _waiting(
-    road_start: Ints, leaves_min: Floats, taken: Bools, road: int, enters: float, exits: float
-) -> int:
-    """The passenger who has waited longest on a road while a cab drives it, or -1."""
-    low, high = road_start[road], road_start[road + 1]
+def _waiting(passengers: Passengers, taken: Bools, road: int, enters: float, exits: float) -> int:
+    """Of the passengers who see a cab drive this road, the one who has waited longest, or -1."""
+    low, high = passengers.road_start[road], passengers.road_start[road + 1]
     end = high
     while low < high:
         middle = (low + high) // 2
-        if leaves_min[middle] < enters:
+        if passengers.leaves_min[middle] < enters:
             low = middle + 1
         else:
             high = middle
-    while low < end and taken[low]:
+    while low < end and passengers.leaves_min[low] - PATIENCE_MIN <= exits:
+        if not taken[passengers.in_sight[low]]:
+            return passengers.in_sight[low]
         low += 1
-    return low if low < end and leaves_min[low] - PATIENCE_MIN <= exits else -1
+    return -1
 
 
 @njit(cache=True, nogil=True)
 def _drive(city: _City, passengers: Passengers, duties: Duties, follows: Ints, seed: int) -> Floats:
-    """Cabs meet only over a passenger, so each drives on until it sees one, and claims them in order of time."""
-    road_start, leaves_min = passengers.road_start, passengers.leaves_min
+    """Cabs meet only over a passenger, so each drives on until it sees one. Claims go in order of time."""
     driven = np.zeros((2, len(follows)))
-    taken = np.zeros(len(leaves_min), np.bool_)
+    taken = np.zeros(len(passengers.trip_min), np.bool_)
     road, searching_since, entered = duties.road, duties.begins_min, np.full(len(follows), np.nan)
     counter = (np.arange(len(follows)) + seed * len(follows)) << 24
     queue = [(searching_since[duty], duty) for duty in range(len(follows))]
@@ -188,7 +202,7 @@ def _drive(city: _City, passengers: Passengers, duties: Duties, follows: Ints, s
         now, duty = heapq.heappop(queue)
         here, ends = road[duty], duties.ends_min[duty]
         driving = not np.isnan(entered[duty])  # `now` is then the end of its pass, not the start of a search.
-        rider = _waiting(road_start, leaves_min, taken, here, entered[duty], now) if driving else -1
+        rider = _waiting(passengers, taken, here, entered[duty], now) if driving else -1
         if rider >= 0:
             taken[rider], driving = True, False
             driven[0, duty] += now - searching_since[duty]
@@ -207,7 +221,7 @@ def _drive(city: _City, passengers: Passengers, duties: Duties, follows: Ints, s
                         break
                     here = city.turn_to[turn]
                 enters, now, driving = now, now + minutes[here], True
-                if _waiting(road_start, leaves_min, taken, here, enters, now) >= 0:
+                if _waiting(passengers, taken, here, enters, now) >= 0:
                     road[duty], entered[duty] = here, enters
                     break
         if now < ends:
