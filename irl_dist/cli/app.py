@@ -13,6 +13,8 @@ import typer
 
 from irl_dist.cli import commands
 from irl_dist.cli.options import CONFIG, Command, with_flags
+from irl_dist.compiling import find_kernel_cache
+from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import IrlDistError
 
 
@@ -44,8 +46,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log = logging.getLogger("irl_dist")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
+    find_kernel_cache()
     try:
-        build_app()(args=arguments, prog_name="irl-dist")
+        with exit_on_sigterm():
+            build_app()(args=arguments, prog_name="irl-dist")
     except IrlDistError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from irl_dist.distributed.private import ONE_THREAD, client_environment, private_cluster
+from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import InputError
 
 # Ray sets this for the entry point of a job, beside RAY_ADDRESS.
@@ -47,7 +47,7 @@ def connect(address: str | None = None, workers: int | None = None) -> Iterator[
         address = os.environ["RAY_ADDRESS"]
     with ExitStack() as stack:
         if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
-            stack.enter_context(_exit_on_sigterm())
+            stack.enter_context(exit_on_sigterm())
             stack.enter_context(_attached(address) if address else _local(workers or _usable_cpus()))
         import ray
 
@@ -147,16 +147,3 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
                 os.environ[name] = before[name]
             else:
                 del os.environ[name]
-
-
-@contextmanager
-def _exit_on_sigterm() -> Iterator[None]:
-    """Let SIGTERM unwind the stack, as Ctrl-C does. Afterwards the caller's handler is back."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)

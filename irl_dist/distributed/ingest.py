@@ -12,14 +12,14 @@ import pyarrow as pa
 import ray
 
 from irl_dist.arrays import Ints
-from irl_dist.distributed.tasks import run_tasks, task
-from irl_dist.roads.columns import to_arrow
+from irl_dist.distributed.tasks import fetch, run_tasks
+from irl_dist.roads.columns import to_arrow, to_numpy
 from irl_dist.roads.network import Network
 from irl_dist.store.days import Batch, Shelf, batch_facts, batch_key, write_batch
 from irl_dist.store.store import Store
 from irl_dist.taxi.activity import NamedRuns
 from irl_dist.traces.clean import clean
-from irl_dist.traces.days import ServiceDays
+from irl_dist.traces.days import LEAD_MS, TAIL_MS, ServiceDays
 from irl_dist.traces.fixes import OCCUPIED
 from irl_dist.traces.logs import Chunk, LogPlan, read_chunk
 from irl_dist.traces.matching import Matcher, match_fixes
@@ -32,6 +32,7 @@ BATCH_ROWS = 1_000_000  # A larger day is split by vehicle, which bounds a task'
 TRACING_ROWS = 10_000_000  # More fixes than this add little to a network traced from them.
 
 Window = tuple[date, date]
+Span = tuple[int, int]  # the first and last time
 Advance = Callable[[], None]
 
 
@@ -42,6 +43,7 @@ class Shuffled:
     tables: dict[date, list[Any]]
     rows: dict[date, int]  # in order, without the overlap; no day is empty
     tally: Tally
+    spans_ms: list[Span | None]  # of each chunk, in the window or not
 
     def batches(self) -> list[tuple[date, int, int]]:
         """Each batch's day, its number within the day, and how many the day has."""
@@ -78,14 +80,16 @@ def shuffle_by_day(
     plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int, advance: Advance
 ) -> Shuffled:
     tables, rows, tally = defaultdict(list), Counter[date](), plan.tally
+    spans_ms = []
     for references in run_tasks(_read, [(chunk, days, window) for chunk in plan.chunks], cpus, advance):
-        index, read = ray.get(references[-1])
+        index, read, span_ms = fetch(references[-1])
         tally += read
+        spans_ms.append(span_ms)
         for (day, own_rows), table in zip(index, references[:-1], strict=True):
             tables[day].append(table)
             rows[day] += own_rows
     rows = +rows
-    return Shuffled({day: tables[day] for day in rows}, dict(sorted(rows.items())), tally)
+    return Shuffled({day: tables[day] for day in rows}, dict(sorted(rows.items())), tally, spans_ms)
 
 
 def file_days(shuffled: Shuffled, filing: Filing, cpus: int, advance: Advance) -> list[Filed]:
@@ -93,7 +97,7 @@ def file_days(shuffled: Shuffled, filing: Filing, cpus: int, advance: Advance) -
     shared = ray.put(filing)
     calls = [(shared, *batch, *shuffled.tables[batch[0]]) for batch in shuffled.batches()]
     shuffled.tables.clear()  # A day's rows then leave the object store with its last task.
-    return [ray.get(references[0]) for references in run_tasks(_file, calls, cpus, advance)]
+    return [fetch(references[0]) for references in run_tasks(_file, calls, cpus, advance)]
 
 
 def trace_network(shuffled: Shuffled) -> Network:
@@ -106,25 +110,29 @@ def trace_network(shuffled: Shuffled) -> Network:
         if rows < TRACING_ROWS
         for table in shuffled.tables[day]
     ]
-    return ray.get(run_tasks(_trace, [tuple(tables)], 1, lambda: None)[0][0])
+    return fetch(run_tasks(_trace, [tuple(tables)], 1, lambda: None)[0][0])
 
 
-@task
 def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> Iterator[Any]:
     """Yields tables of one day each, and last of all their index."""
-    index, tally = [], Tally()
+    index, tally, times_ms = [], Tally(), []
+    begins_ms = days.bounds_ms(window[0])[0] - LEAD_MS if window else -np.inf
+    ends_ms = days.bounds_ms(window[1])[1] + TAIL_MS if window else np.inf
     for rows, read in read_chunk(chunk):
         tally += read
-        inside = 0
-        for day, own_rows, table in days.split(rows, window):
-            index.append((day, own_rows))
-            inside += own_rows
-            yield table
+        if not len(rows):
+            continue
+        time_ms, inside = to_numpy(rows["time_ms"]), 0
+        times_ms += [first := int(time_ms.min()), last := int(time_ms.max())]
+        if last >= begins_ms and first < ends_ms:
+            for day, own_rows, table in days.split(rows, window):
+                index.append((day, own_rows))
+                inside += own_rows
+                yield table
         tally.drop("outside the window", len(rows) - inside)
-    yield index, tally
+    yield index, tally, (min(times_ms), max(times_ms)) if times_ms else None
 
 
-@task
 def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -> Iterator[Filed]:
     if parts > 1:
         tables = tuple(_share_of_vehicles(table, part, parts) for table in tables)
@@ -151,7 +159,6 @@ def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -
     yield Filed(batch, tally, facts, fingerprint, False, node)
 
 
-@task
 def _trace(*tables: pa.Table) -> Iterator[Network]:
     from irl_dist.roads.infer import infer_network
 

@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 import ray
 from ray.exceptions import ObjectLostError, RayActorError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from irl_dist.arrays import Floats
+from irl_dist.compiling import compile_in_turn
 from irl_dist.distributed.tasks import RETRIES, own_errors
 from irl_dist.errors import IrlDistError
 
@@ -19,9 +21,10 @@ Result = TypeVar("Result")
 
 
 # An actor reserves no CPU: after a node is lost, a pool that did could wait for ever to be placed.
-@ray.remote(num_cpus=0, scheduling_strategy="SPREAD")
+@ray.remote(num_cpus=0)
 class _Actor:
     def __init__(self) -> None:
+        compile_in_turn()
         self._held: Any = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -95,9 +98,18 @@ class Pool:
 
     def _start(self) -> None:
         if not self.actors:
-            size = max(1, min(self._cpus, int(ray.cluster_resources().get("CPU", 0))))
-            self.actors = [_Actor.remote() for _ in range(size)]  # type: ignore[attr-defined]
+            placings = [NodeAffinitySchedulingStrategy(node, soft=True) for node in _seats()[: self._cpus]]
+            self.actors = [
+                _Actor.options(scheduling_strategy=placing).remote()  # type: ignore[attr-defined]
+                for placing in placings or ["DEFAULT"]
+            ]
             self.nodes |= set(ray.get([actor.node.remote() for actor in self.actors]))
+
+
+def _seats() -> list[str]:
+    """A node's id for each of its CPUs: the first of every node, then the second."""
+    cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
+    return [node for _, node in sorted((seat, node) for node in cpus for seat in range(cpus[node]))]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Stitches the regions into one citywide model: weights by their margins, and values by exchanging borders."""
+"""Stitches the regions into one model: weights by their margins, and values by exchanging borders."""
 
 from typing import Any
 

@@ -5,16 +5,20 @@ from contextlib import contextmanager
 from typing import Any
 
 import ray
-from ray.exceptions import RayTaskError
+from ray.exceptions import RayError, RayTaskError
 
+from irl_dist.compiling import compile_in_turn
 from irl_dist.errors import IrlDistError
 
 RETRIES = 5  # after a worker or node is lost; a task that raises is not run again
 
+Work = Callable[..., Iterator[Any]]  # Each result that it yields stays in the object store on its own.
 
-def task(generator: Callable[..., Iterator[Any]]) -> Any:
-    """A task that yields its results, each of which stays in the object store on its own."""
-    return ray.remote(num_cpus=1, max_retries=RETRIES, scheduling_strategy="SPREAD")(generator)
+
+@ray.remote(num_cpus=1, max_retries=RETRIES, scheduling_strategy="SPREAD")
+def _task(work: Work, *arguments: Any) -> Iterator[Any]:
+    compile_in_turn()
+    yield from work(*arguments)
 
 
 @contextmanager
@@ -27,8 +31,22 @@ def own_errors() -> Iterator[None]:
         raise
 
 
+def fetch(reference: Any) -> Any:
+    try:
+        with own_errors():
+            return ray.get(reference)
+    except RayError as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        if not isinstance(cause, RayError):
+            raise
+        raise IrlDistError(
+            f"Ray gave up on a task ({type(cause).__name__}). Check the nodes' memory and free disk space, "
+            "or give fewer --workers."
+        ) from error
+
+
 def run_tasks(
-    remote: Any, calls: list[tuple[Any, ...]], cpus: int, advance: Callable[[], None]
+    work: Work, calls: list[tuple[Any, ...]], cpus: int, advance: Callable[[], None]
 ) -> list[list[Any]]:
     """The references that each call yielded. `calls` is emptied as it goes, which frees their arguments."""
     results: list[list[Any]] = [[] for _ in calls]
@@ -36,12 +54,11 @@ def run_tasks(
     try:
         while calls or running:
             while calls and len(running) < cpus:
-                generator = remote.remote(*calls.pop(0))
+                generator = _task.remote(work, *calls.pop(0))
                 running[generator.completed()] = len(results) - len(calls) - 1, generator
             (done,), _ = ray.wait(list(running))
             number, generator = running.pop(done)
-            with own_errors():
-                ray.get(done)
+            fetch(done)
             results[number] = list(generator)
             advance()
     finally:

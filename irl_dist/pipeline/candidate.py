@@ -1,20 +1,24 @@
 """The steps of a training, up to a version that is written but not yet published."""
 
+import hashlib
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from importlib import metadata
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from irl_dist.compiling import compile_in_turn
 from irl_dist.distributed.connection import connect
 from irl_dist.errors import InputError, StoreError
 from irl_dist.pipeline.progress import Steps
 from irl_dist.roads.network import Network
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.read import opened, read_roads
 from irl_dist.roads.regions import road_cells, split_cells
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.training import RunSettings, TrainSettings
-from irl_dist.store.days import Batch, Days, file_cells, listed_batches
+from irl_dist.store.days import MATCHING_REVISION, Batch, Days, file_cells, listed_batches
 from irl_dist.store.store import Draft, Store, StoredFile
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.slots import Calendar
@@ -24,7 +28,7 @@ from irl_dist.traces.logs import LogPlan, plan_logs
 from irl_dist.traces.matching import build_matcher
 
 if TYPE_CHECKING:
-    from irl_dist.pipeline.intake import Roads
+    from irl_dist.pipeline.intake import Intake, Roads
 
 PAPER_REGION_ROADS = 130
 # The area to which roads are clipped grows to whole steps, so that it seldom changes from night to night.
@@ -50,6 +54,14 @@ class Job:
     def service_days(self) -> ServiceDays:
         return ServiceDays(self.timezone, self.training.day_start_hour)
 
+    def on(self, first: date, last: date) -> "Job":
+        return replace(self, window=(first, last))
+
+
+class Inputs(NamedTuple):
+    plan: LogPlan
+    streets: Streets | None  # None if the roads are to be traced from the fixes
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -60,12 +72,26 @@ class Candidate:
     activity: Activity
 
 
-def build_candidate(job: Job, store: Store, draft: Draft, steps: Steps) -> Candidate:
-    service_days, plan = job.service_days, plan_logs(job.traces, job.logs)
-    network = read_roads(job.roads, _padded(plan)) if job.roads else None
-    streets = network and streets_of(network, job.training)
+def read_inputs(job: Job, network: Network | None = None) -> Inputs:
+    """All that needs no Ray. `network` serves if the job names no road file."""
+    plan = plan_logs(job.traces, job.logs)
+    network = read_roads(job.roads, _rounded_area(plan)) if job.roads else network
+    return Inputs(plan, streets_of(network, job.training) if network else None)
+
+
+def build_candidate(
+    job: Job,
+    store: Store,
+    draft: Draft,
+    steps: Steps,
+    inputs: Inputs | None = None,
+    review: Callable[[str, "Intake", Streets], None] = lambda *_: None,
+) -> Candidate:
+    """`review` is given the training key and the matched days, and may raise to save the work of learning."""
+    compile_in_turn()
+    service_days, (plan, streets) = job.service_days, inputs or read_inputs(job)
     with ThreadPoolExecutor(1) as meanwhile:
-        roads = network and meanwhile.submit(prepare_matching, network)
+        roads = streets and meanwhile.submit(prepare_matching, streets.network)
         with connect(job.run.address, job.run.workers) as cluster:
             # These import Ray, which is slow, so they wait until the cluster is starting.
             from irl_dist.distributed.ingest import trace_network
@@ -84,11 +110,14 @@ def build_candidate(job: Job, store: Store, draft: Draft, steps: Steps) -> Candi
                 shuffled, roads.result(), service_days, store, draft.folder, stored, cluster.cpus, steps
             )
             del roads
+            key = training_key(job, streets, intake.fingerprint)
+            review(key, intake, streets)
             activity = intake.days.activity(Calendar.of(job.timezone, job.training))
             with region_pool(cluster.cpus) as pool:
                 learned = learn(pool, intake.days, activity, streets, job.training, steps)
     with steps("Writing"):
         files, details = write_contents(store, draft.folder, intake, activity, streets, learned)
+    details["fingerprints"]["training"] = key
     details |= {
         "timezone": job.timezone,
         "settings": {"logs": asdict(job.logs), "training": asdict(job.training)},
@@ -100,6 +129,28 @@ def build_candidate(job: Job, store: Store, draft: Draft, steps: Steps) -> Candi
         "nodes": {"ingest": sorted(intake.nodes), "regions": sorted(pool.nodes)},
     }
     return Candidate(files, details, run, intake.days, activity)
+
+
+def training_key(job: Job, streets: Streets, fixes_fingerprint: str) -> str:
+    """Equal for trainings that give the same model. A file counts by its content, and not by its name."""
+    scores = None
+    if job.training.scores:
+        with opened(job.training.scores, "--scores") as file:
+            scores = file.read_bytes()
+    return digest(
+        fixes_fingerprint,
+        streets.network.fingerprint,
+        streets.avoided.tobytes(),
+        scores,
+        replace(job.training, scores=None, avoid=None),
+        job.timezone,
+        metadata.version("irl-dist"),
+        MATCHING_REVISION,
+    )
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
 def prepare_matching(network: Network) -> "Roads":
@@ -120,10 +171,10 @@ def streets_of(network: Network, settings: TrainSettings) -> Streets:
     return Streets.of(network, cells, avoided)
 
 
-def _padded(plan: LogPlan) -> tuple[float, float, float, float]:
+def _rounded_area(plan: LogPlan) -> tuple[float, float, float, float]:
     step = AREA_STEP_DEGREES
-    west, south = (step * math.floor(edge / step - 0.2) for edge in plan.area[:2])
-    east, north = (step * math.ceil(edge / step + 0.2) for edge in plan.area[2:])
+    west, south = (step * math.floor(edge / step) for edge in plan.area[:2])
+    east, north = (step * math.ceil(edge / step) for edge in plan.area[2:])
     return max(west, -180), max(south, -90), min(east, 180), min(north, 90)
 
 

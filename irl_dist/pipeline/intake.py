@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from irl_dist.arrays import Ints
-from irl_dist.distributed.ingest import Filing, Shuffled, Window, file_days, shuffle_by_day
+from irl_dist.distributed.ingest import Filing, Shuffled, Span, Window, file_days, shuffle_by_day
 from irl_dist.errors import InputError
 from irl_dist.pipeline.progress import Steps
 from irl_dist.roads.network import Network
@@ -31,6 +31,8 @@ class Intake:
     reused_days: list[str]
     fingerprint: str  # of the clean fixes
     nodes: set[str]
+    cleaning: dict[str, Tally]  # by day
+    spans_ms: list[Span | None]  # of each chunk of the plan
 
     def as_dict(self) -> dict[str, Any]:
         totals = sum(map(Counter[str], self.by_day.values()), Counter[str]())
@@ -46,7 +48,8 @@ def read_logs(plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int
         shuffled = shuffle_by_day(plan, days, window, cpus, advance)
     if not shuffled.rows:
         during = f" from {window[0]} to {window[1]}" if window else ""
-        raise InputError(f"--traces holds no usable row{during}. See what it holds with `irl-dist inspect`.")
+        remedy = "See what it holds with `irl-dist inspect`" + (", and check --date" if window else "")
+        raise InputError(f"--traces holds no usable row{during}. {remedy}.")
     return shuffled
 
 
@@ -60,15 +63,17 @@ def match_days(
     cpus: int,
     steps: Steps,
 ) -> Intake:
-    """Clean and match each day, unless it is among those stored. Refuses a flag or a match that is clearly wrong."""
+    """Clean and match each day, unless it is stored. Refuses a flag or a match that is clearly wrong."""
     filing = Filing(*roads, days, shelf, folder, {batch.key: batch for batch in stored})
     dates = [str(day) for day, _, _ in shuffled.batches()]
     with steps("Matching", len(dates)) as advance:
         filed = file_days(shuffled, filing, cpus, advance)
     by_day: dict[str, Counter[str]] = {day: Counter() for day in dates}
+    cleaning = {day: Tally() for day in dates}
     for day, one in zip(dates, filed, strict=True):
+        cleaning[day] += one.tally
         by_day[day].update({name: count for name, count in one.facts.items() if name != "fit"})
-    tally = sum((one.tally for one in filed), shuffled.tally)
+    tally = sum(cleaning.values(), shuffled.tally)
     check_flag(tally)
     total: Callable[[str], Any] = lambda name: np.sum([one.facts[name] for one in filed], axis=0)  # noqa: E731
     check_match_rate(int(total("matched")), int(total("fixes")), total("fit"))
@@ -83,4 +88,6 @@ def match_days(
         reused_days=[day for day in by_day if day not in matched_anew],
         fingerprint=hashlib.sha256("".join(one.fingerprint for one in filed).encode()).hexdigest()[:32],
         nodes={one.node for one in filed},
+        cleaning=cleaning,
+        spans_ms=shuffled.spans_ms,
     )

@@ -1,7 +1,6 @@
 """Any road file as a network."""
 
 import logging
-import os
 import re
 import tempfile
 from collections import Counter
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from irl_dist.buckets import bucket_store, problem_of
 from irl_dist.errors import InputError
 from irl_dist.roads import limits
 from irl_dist.roads.geofile import read_features
@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 
 _OSM_SUFFIX = re.compile(r"\.(pbf|o5m|(?:osm|xml)(?:\.bz2|\.gz)?)$")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
-_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY", "AWS_CONTAINER_", "AWS_SKIP_SIGNATURE")
 MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
 
 
@@ -74,19 +73,11 @@ def opened(path: str | Path, flag: str) -> Iterator[Path]:
 
 def _download(url: str, folder: Path) -> Path:
     from obstore.exceptions import BaseError
-    from obstore.store import S3Store
 
     bucket, _, key = url.removeprefix("s3://").partition("/")
     stem, suffix = key.removesuffix(Path(key).suffix), Path(key).suffix
-    aws = {name: value for name, value in os.environ.items() if name.startswith("AWS_")}
-    # obstore ignores this switch, and would ask the machine's metadata service.
-    if aws.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true" and not any(
-        name.startswith(_CREDENTIALS) for name in aws
-    ):
-        raise InputError("There are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
-    plain_http = any(name.startswith("AWS_ENDPOINT") and aws[name].startswith("http://") for name in aws)
     try:
-        store = S3Store(bucket, client_options={"allow_http": plain_http})
+        store = bucket_store(bucket)
         keys = [key]
         if suffix == ".shp":
             beside = store.list_with_delimiter(key.rpartition("/")[0])["objects"]
@@ -97,6 +88,5 @@ def _download(url: str, folder: Path) -> Path:
             with (folder / Path(one).name).open("wb") as file:
                 file.writelines(response.stream())
     except BaseError as error:
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"{reason}. Check the URL and the AWS_ variables.") from error
+        raise InputError(f"{problem_of(error)}. Check the URL and the AWS_ variables.") from None
     return folder / Path(key).name

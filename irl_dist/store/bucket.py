@@ -1,16 +1,13 @@
 """A store's bytes under an s3:// prefix: conditional puts, and a lease in place of a lock."""
 
-import functools
 import io
 import os
-import re
 import secrets
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import obstore
@@ -18,19 +15,12 @@ import pyarrow as pa
 from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
 from obstore.store import S3Store
 
+from irl_dist.buckets import bucket_store, problem_of
 from irl_dist.errors import StoreError
 from irl_dist.store import layout
 
 # A lease is renewed five times while a rival watches it, so one slow request does not lose it.
 RENEWALS_PER_WAIT = 5
-# Rides out a server's restart, yet reports a wrong endpoint within seconds.
-RETRIES = 6
-RETRY_TIMEOUT = timedelta(minutes=1)
-# The default of 30 s is too short for a large file on a slow link.
-REQUEST_TIMEOUT = timedelta(minutes=5)
-
-_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-_CREDENTIAL_SOURCES = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_")
 
 
 @dataclass(frozen=True)
@@ -39,7 +29,7 @@ class Bucket:
 
     @property
     def _client(self) -> S3Store:
-        return _client(self.url, frozenset(item for item in os.environ.items() if item[0].startswith("AWS_")))
+        return bucket_store(self.url.removeprefix("s3://"))
 
     def read(self, path: str) -> bytes | None:
         return self.read_tagged(path)[0]
@@ -140,31 +130,10 @@ class Bucket:
         try:
             yield
         except (BaseError, OSError) as error:
-            # A server's answer may quote the request with its key, so only the error's code is kept of it.
-            code = re.search(r"<Code>(\w+)</Code>", str(error))
-            problem = code[1] if code else str(error).splitlines()[0]
-            for secret in filter(None, map(os.environ.get, _SECRETS)):
-                problem = problem.replace(secret, "***")
             raise kind(
-                f"Cannot {verb} {self.url}/{path}: {problem}. Check the bucket's name, AWS_ACCESS_KEY_ID, "
-                "AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL."
+                f"Cannot {verb} {self.url}/{path}: {problem_of(error)}. Check the bucket's name, "
+                "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL."
             ) from None
-
-
-@functools.lru_cache(maxsize=8)
-def _client(url: str, variables: frozenset[tuple[str, str]]) -> S3Store:
-    """One pool of connections for each process and each state of the AWS variables, which obstore reads."""
-    aws = dict(variables)
-    has_credentials = any(name.startswith(_CREDENTIAL_SOURCES) for name in aws)
-    # obstore ignores this switch, and would ask the machine's metadata service.
-    if not has_credentials and aws.get("AWS_EC2_METADATA_DISABLED", "").lower() == "true":
-        raise StoreError(f"No credentials for {url}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
-    plain_http = any(name.startswith("AWS_ENDPOINT") and aws[name].startswith("http://") for name in aws)
-    return S3Store.from_url(
-        url,
-        client_options={"allow_http": plain_http, "timeout": REQUEST_TIMEOUT},
-        retry_config={"max_retries": RETRIES, "retry_timeout": RETRY_TIMEOUT},
-    )
 
 
 class _Ranges(io.RawIOBase):

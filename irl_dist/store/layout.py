@@ -11,6 +11,8 @@ LOCK = "irl-dist.lock"
 DATA = "data"
 RECORDS = "records"
 MANIFEST = "manifest.json"
+LEDGER = "records/log-files.json"
+REPORT = "report.html"
 
 ID_FORMAT = "%Y%m%d-%H%M%S"
 _ID = r"\d{8}-\d{6}"

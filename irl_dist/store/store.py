@@ -7,7 +7,7 @@ manifests, so moving the pointer publishes a version all at once.
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -164,6 +164,18 @@ class Store:
     def records(self) -> list[dict[str, Any]]:
         """Oldest first."""
         return [json.loads(content) for content in map(self.backend.read, self._record_paths()) if content]
+
+    def write_ledger(self, ledger: dict[str, Any]) -> None:
+        checksum = describe_file("", manifest.to_json(ledger)).checksum
+        self.backend.write(layout.LEDGER, manifest.to_json({"checksum": checksum, "ledger": ledger}))
+
+    def read_ledger(self) -> dict[str, Any]:
+        """What nightly runs noted about the log files. Empty if it is missing or damaged."""
+        with suppress(ValueError, KeyError, TypeError):
+            found = json.loads(self.backend.read(layout.LEDGER) or b"")
+            if describe_file("", manifest.to_json(found["ledger"])).checksum == found["checksum"]:
+                return found["ledger"]
+        return {}
 
     def read_pointer(self) -> tuple[Pointer | None, str | None]:
         """The pointer, if there is one, and the tag that a conditional put of it needs."""

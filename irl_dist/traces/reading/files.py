@@ -2,7 +2,6 @@
 
 import bz2
 import fnmatch
-import functools
 import glob
 import gzip
 import io
@@ -13,11 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from irl_dist.buckets import bucket_store, problem_of
 from irl_dist.errors import InputError
 
 S3 = "s3://"
 S3_REQUEST_BYTES = 1 << 20  # The least asked for at once, since a request costs far more than its bytes.
-S3_RETRIES = 5  # rides out a few seconds of trouble, and soon reports a wrong endpoint
 _WILDCARD = re.compile(r"[*?\[]")
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -63,21 +62,6 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[str, int]]:
             yield from _walk(Path(entry.path), seen)
 
 
-def bucket_store(bucket: str) -> Any:
-    """A bucket, with the credentials, region and endpoint of the AWS_* variables."""
-    return _connect(bucket, tuple(value for name, value in os.environ.items() if name.startswith("AWS_")))
-
-
-@functools.lru_cache(8)
-def _connect(bucket: str, aws_values: tuple[str, ...]) -> Any:
-    from obstore.store import S3Store
-
-    plain_http = any(value.startswith("http://") for value in aws_values)
-    return S3Store(
-        bucket, client_options={"allow_http": plain_http}, retry_config={"max_retries": S3_RETRIES}
-    )
-
-
 def _list_s3(source: str) -> list[tuple[str, int]]:
     from obstore.exceptions import BaseError
 
@@ -90,15 +74,11 @@ def _list_s3(source: str) -> list[tuple[str, int]]:
     except FileNotFoundError:
         return []
     except (BaseError, OSError, ValueError) as error:
-        raise InputError(f"Cannot list {source}: {_brief(error)}. Check the AWS_* variables.") from error
+        raise InputError(f"Cannot list {source}: {problem_of(error)}. Check the AWS_* variables.") from None
     if wildcard:
         globs = {pattern, pattern.replace("**/", ""), pattern + "/*"}
         objects = [one for one in objects if any(fnmatch.fnmatchcase(one["path"], each) for each in globs)]
     return [(f"{S3}{bucket}/{one['path']}", one["size"]) for one in objects]
-
-
-def _brief(error: Exception) -> str:
-    return str(error).partition("\n")[0]
 
 
 class _S3Object(io.RawIOBase):
@@ -125,7 +105,9 @@ class _S3Object(io.RawIOBase):
         try:
             data = memoryview(bucket_store(bucket).get_range(key, start=self.position, length=length))
         except (BaseError, OSError) as error:
-            raise InputError(f"Cannot read {self.file.path}: {_brief(error)}. Check access to it.") from error
+            raise InputError(
+                f"Cannot read {self.file.path}: {problem_of(error)}. Check access to it."
+            ) from None
         buffer[: len(data)] = data
         self.position += len(data)
         return len(data)

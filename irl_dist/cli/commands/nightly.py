@@ -1,0 +1,43 @@
+from typing import Annotated, Any
+
+import typer
+
+from irl_dist.cli.options import AsJson, Traces, with_settings
+from irl_dist.cli.output import print_json
+from irl_dist.cli.summary import percent, print_summary
+from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.nightly import NightlySettings
+from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
+
+
+@with_settings(NightlySettings, LogSettings, TrainSettings, RunSettings, KeepSettings)
+def command(
+    traces: Traces,
+    out: Annotated[str, typer.Option(help="The model store: a folder or an s3:// prefix.")],
+    roads: Annotated[
+        str | None, typer.Option(help="The road file. Without it, the store's network is kept.")
+    ] = None,
+    as_json: AsJson = False,
+    **settings: Any,
+) -> None:
+    """Retrain on the latest service days, and publish if the quality gate agrees. Exits 3 if it does not."""
+    from irl_dist.pipeline.gate import GateError
+    from irl_dist.pipeline.nightly import nightly
+
+    try:
+        result = nightly(traces, roads, out, **settings)
+    except GateError as refusal:
+        if as_json:
+            print_json(refusal.record)
+        raise
+    if as_json:
+        print_json(result)
+        return
+    if result["outcome"] == "published":
+        print_summary(result)
+        if "gain" in (outgoing := result["outgoing"] or {}):
+            print(
+                f"On {result['date']}, which it had not seen, version {outgoing['version']} made searches "
+                f"{percent(outgoing['gain'])} shorter than the fleet's turns."
+            )
+    print(result["message"])
