@@ -28,7 +28,7 @@ def route(
 ) -> dict[str, Any]:
     """The cheapest way by the learned road costs, at a local time or else by the whole day's travel times.
 
-    A point is (latitude, longitude) or "LAT,LON". Lengths and minutes count only what lies between the points.
+    A point is (latitude, longitude) or "LAT,LON". Lengths and minutes run from point to point.
     """
     points = _as_point(origin, "--from"), _as_point(destination, "--to")
     edition = Edition.open(store, version)
@@ -36,7 +36,7 @@ def route(
     network, core, costs = edition.network, edition.forecast.core, stored_costs(edition)
     road_map, road_min = RoadMap(network, core), costs.minutes(slot)
     origins, destinations = (both_sides(network, *road_map.place(*point)) for point in points)
-    road_cost = road_min * costs.factor * np.where(core, 1, AVOIDED_DETOUR)
+    road_cost = costs.cost(slot) * np.where(core, 1, AVOIDED_DETOUR)
     roads, driven = cheapest_way(network, road_cost, origins, destinations)
     length_m, minutes = driven * network.length_m[roads], driven * road_min[roads]
     return {

@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 from irl_dist.arrays import Floats, Ints
 
+# A road costs this share less each time its fast trips grow e-fold. More would cost time on unseen days.
+FAMILIARITY = 0.02
+
 
 class RoadCosts(NamedTuple):
-    """One entry per road. A road costs its minutes times its factor, and both are positive."""
+    """One entry per road. Minutes and factors are positive."""
 
     all_day_min: Floats
     slot_min: Floats  # [roads, slots]
-    factor: Floats
+    factor: Floats  # from Rank IRL: below 1 where fast trips go, above 1 where slow ones do
     fast_trips: Ints  # how many of the fit's trips drove it: those of the best rank,
     ranked_trips: Ints  # and those of any
 
@@ -21,3 +24,6 @@ class RoadCosts(NamedTuple):
 
     def minutes(self, slot: int | None) -> Floats:
         return self.all_day_min if slot is None else self.slot_min[:, slot]
+
+    def cost(self, slot: int | None) -> Floats:
+        return self.minutes(slot) * self.factor * (1.0 + self.fast_trips) ** -FAMILIARITY

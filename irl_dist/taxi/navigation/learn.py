@@ -28,12 +28,12 @@ MIN_DISTANCE_M = 500.0  # A shorter trip has no choice of route, or came back to
 DISTANCE_BANDS = 12
 # Seeded samples of trips with about this many passes bound the work, whatever the size of the fleet.
 TIMED_PASSES = 10_000_000
-RANKED_PASSES = 1_500_000
-NU = 0.8
-PRUNED_SHARE = 0.05
-PRUNING_STEPS = 2
+RANKED_PASSES = 1_000_000
+NU = 0.8  # Luck in traffic mixes the ranks, so most trips must be allowed slack. At 1, none stands out.
+PRUNED_SHARE = 0.05  # Set aside in one step, since each step costs a fit.
 PRIOR_TRIPS = 30.0  # A road's reward counts for half when this many ranked trips drove it.
-STRENGTH = 0.1  # One standard deviation of reward takes this much off the logarithm of a road's cost.
+# A standard deviation of reward takes this share off a road's cost. More gave slower routes on unseen days.
+STRENGTH = 0.03
 MAX_DEVIATIONS = 3.0
 
 
@@ -77,8 +77,8 @@ def rank_trips(activity: Activity, network: Network) -> RankedTrips:
         return ranked
     log_m, log_min = np.log(distance_m[trips]), np.log(runs.seconds[trips] / 60)
     band = _equal_groups(log_m, DISTANCE_BANDS)
-    slope = np.polyfit(log_m, log_min, 1)[0]
-    delay = log_min - slope * log_m
+    farther = log_m - log_m.mean()
+    delay = log_min - farther * (farther * log_min).mean() / (farther.var() or 1)
     local_s = activity.local_s[trips].astype(np.int64)
     hour = local_s // 3600 % 24 + 24 * activity.calendar.is_day_off(local_s // 86_400)
     for group in (band, hour):
@@ -100,14 +100,13 @@ def _fit_reward(features: csr_array, ranks: Ints) -> tuple[Floats, Ints]:
     scaled = csr_array(
         (features.data * scale[features.indices], features.indices, features.indptr), features.shape
     )
-    batch = int(np.ceil(PRUNED_SHARE * len(ranks) / PRUNING_STEPS)) or None
     try:
-        revision = prune_ranks(scaled, ranks, nu=NU, max_share=PRUNED_SHARE, batch=batch)
+        revision = prune_ranks(scaled, ranks, nu=NU, max_share=PRUNED_SHARE, batch=len(ranks))
     except (InputError, SolverError) as error:
         log.warning("Routes follow mean travel times, since the trips' ranks could not be fitted. %s", error)
         return unlearned
     reward = revision.fit.weights * scale
-    return reward / np.sqrt(use @ reward**2 / use.sum()), revision.ranks
+    return reward / np.sqrt(np.average(reward**2, weights=use)), revision.ranks
 
 
 def _sample(activity: Activity, wanted: Bools, passes: int) -> Bools:
