@@ -24,8 +24,6 @@ from irl_dist.taxi.pilot import compare_pilot, turns_followed
 from irl_dist.taxi.vehicle_lists import read_vehicle_list
 from irl_dist.traces.logs import plan_logs
 
-FEW_DAYS = 5  # Resampling fewer days than this gives intervals that are clearly too narrow.
-
 
 def evaluate(
     store: Location,
@@ -64,8 +62,8 @@ def evaluate(
         competition, replay = unseen.competition(advice)
     with steps("Checking real searches"):
         agreement, ordering = unseen.agreement(advice), unseen.ordering()
-    if len(dates) < FEW_DAYS:
-        notes.append(f"Intervals need two days, and are too narrow with fewer than {FEW_DAYS}.")
+    if len(dates) < 2:
+        notes.append("One day gives no intervals, which come from resampling days.")
     strategy = strategy or edition.strategies[0]
     return {
         "store": edition.store.location,

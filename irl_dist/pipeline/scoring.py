@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,8 @@ def refuse_trained(edition: Edition, dates: Collection[date]) -> None:
     if trained := sorted(set(dates) & set(edition.dates)):
         named = ", ".join(map(str, trained if len(trained) < 6 else [*trained[:2], "...", trained[-1]]))
         raise InputError(
-            f"Version {edition.version.id} was trained on {named}, and a score on those days would flatter it. "
-            f"Give later logs, skip those days with --since {date.fromordinal(trained[-1].toordinal() + 1)}, "
+            f"Version {edition.version.id} was trained on {named}, so a score there would flatter it. "
+            f"Give later logs, skip those days with --since {trained[-1] + timedelta(days=1)}, "
             "or name an earlier --version."
         )
 
