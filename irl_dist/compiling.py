@@ -43,4 +43,4 @@ def compile_in_turn() -> None:
                 fcntl.lockf(lock, fcntl.LOCK_EX)
             return load_or_compile(kernel, signature)
 
-    Dispatcher.compile = in_turn
+    Dispatcher.compile = in_turn  # type: ignore[method-assign, assignment]

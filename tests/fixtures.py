@@ -7,17 +7,21 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
 from irl_dist.distributed.connection import connect
 from irl_dist.distributed.private import PrivateCluster, client_environment, private_cluster
+from irl_dist.store.store import Store
 
 ROOT = Path(__file__).parents[1]
 BUCKET = "fleet"
+# Ray takes some twenty seconds to give a node up.
+IMPATIENT = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "300"}
 
 
 def free_ports(count):
@@ -31,6 +35,47 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.1)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def assert_only_loopback(processes):
+    ends = set()
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            ends |= {end.ip for one in process.net_connections() for end in (one.laddr, one.raddr) if end}
+    assert {ip.removeprefix("::ffff:") for ip in ends} == {"127.0.0.1"}
+
+
+def model_of(store):
+    """The checksum of every table of the current version, stored days included."""
+    return {name: file.checksum for name, file in Store(store).current().files.items()}
+
+
+def files_of(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """The smallest city that has a trial and several regions, for tests that train again and again."""
+    from irl_dist.experiments.city import simulate_city
+
+    return simulate_city(tmp_path_factory.mktemp("town"), blocks=12, cabs=10, days=9)
+
+
+@pytest.fixture(scope="session")
+def town_store(town, local_ray, tmp_path_factory):
+    """A local run on all of the town's days. Copy it before writing to it."""
+    from irl_dist import train
+
+    store = tmp_path_factory.mktemp("town-store") / "store"
+    train(town.traces, town.roads, store, timezone=town.timezone)
+    return store
 
 
 @pytest.fixture(scope="session")
@@ -114,21 +159,9 @@ class RunningCluster:
         return subprocess.run(command, cwd=ROOT, env=self.environment, capture_output=True, text=True)
 
 
-@pytest.fixture
-def start_cluster():
-    """Starts what cluster/local.py starts. Its nodes inherit the environment, so set `s3_url` up first."""
-    with ExitStack() as stack:
-
-        def start(cpus=(1, 1), dashboard=True):
-            client = client_environment()
-            port = free_ports(1)[0] if dashboard else None
-            nodes = stack.enter_context(private_cluster(cpus, client, port))()
-            return RunningCluster(nodes, {**os.environ, **client})
-
-        yield start
-
-
-@pytest.fixture
-def ray_cluster(start_cluster):
-    """Two nodes of one CPU each, with a dashboard."""
-    return start_cluster()
+@contextmanager
+def running_cluster(cpus=(1, 1), dashboard=True, variables=None):
+    """What cluster/local.py starts. Its nodes inherit the environment and these variables."""
+    client = client_environment() | IMPATIENT | (variables or {})
+    with private_cluster(cpus, client, free_ports(1)[0] if dashboard else None) as wait_until_up:
+        yield RunningCluster(wait_until_up(), {**os.environ, **client})

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,23 +12,27 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from tests.fixtures import ROOT, free_ports
+from irl_dist.store.store import Store
+from tests.fixtures import ROOT, assert_only_loopback, free_ports, is_alive, model_of
 
-ON_EVERY_NODE = """
-import sys
-from irl_dist.distributed.connection import connect
 
-with connect(*sys.argv[1:]) as cluster:
-    import ray
+def deployed(name):
+    return (ROOT / "deploy" / name).read_text()
 
-    @ray.remote(num_cpus=1)
-    class Probe:
-        def node(self):
-            return ray.get_runtime_context().get_node_id()
 
-    probes = [Probe.remote() for _ in range(cluster.cpus)]
-    print("nodes used:", len(set(ray.get([probe.node.remote() for probe in probes]))))
-"""
+@pytest.fixture
+def settings_file(town, town_store, tmp_path):
+    """jobs/settings.toml, edited as the manual says. The date stands in for the clock."""
+    edited = {
+        "traces": town.traces,
+        "roads": town.roads,
+        "out": tmp_path / "store",
+        "timezone": town.timezone,
+    }
+    keys = tomllib.loads((ROOT / "jobs/settings.toml").read_text())
+    path = tmp_path / "settings.toml"
+    path.write_text("".join(f'{key} = "{edited[key]}"\n' for key in keys) + f"date = {town.days[-1]}\n")
+    return path
 
 
 def run(*command, **options):
@@ -38,9 +43,12 @@ def pinned():
     return dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines()[1:])
 
 
-def test_the_local_cluster_runs_jobs_on_every_node_and_stops_cleanly(tmp_path):
-    state, probe = tmp_path / "state.json", tmp_path / "probe.py"
-    probe.write_text(ON_EVERY_NODE)
+def test_the_ray_jobs_command_runs_on_the_local_cluster_which_stops_cleanly(
+    town_store, settings_file, tmp_path
+):
+    state = tmp_path / "state.json"
+    entry_point = yaml.safe_load(deployed("kubernetes/rayjob.yaml"))["spec"]["entrypoint"]
+    entry_point = entry_point.replace("/app", str(ROOT)).replace("/etc/irl-dist", str(tmp_path))
 
     def control(*words):
         return run(sys.executable, "cluster/local.py", *words, "--state", state)
@@ -53,16 +61,14 @@ def test_the_local_cluster_runs_jobs_on_every_node_and_stops_cleanly(tmp_path):
         environment = {**os.environ, **exported}
         assert control("status").stdout.count(" up") == 2
         submit = [sys.executable, "-m", "ray.scripts.scripts", "job", "submit"]
-        job = run(*submit, "--runtime-env", "jobs/runtime-env.yaml", "--", "python", probe, env=environment)
-        assert "nodes used: 2" in job.stdout, job.stdout + job.stderr
-        direct = run(sys.executable, probe, cluster["address"], env=environment)
-        assert direct.stdout == "nodes used: 2\n", direct.stderr
+        job = run(*submit, "--", *entry_point.split(), env=environment)
+        assert job.returncode == 0, job.stdout + job.stderr
+        assert model_of(tmp_path / "store") == model_of(town_store)
+        assert Store(tmp_path / "store").records()[0]["run"]["nodes"]["regions"] == sorted(
+            cluster["node_pids"]
+        )
         processes = psutil.Process(cluster["keeper"]).children(recursive=True)
-        alive = [process for process in processes if process.status() != psutil.STATUS_ZOMBIE]
-        bound = {
-            one.laddr.ip.removeprefix("::ffff:") for process in alive for one in process.net_connections()
-        }
-        assert bound == {"127.0.0.1"}
+        assert_only_loopback(filter(is_alive, processes))
     finally:
         control("stop")
     assert not any(process.is_running() for process in processes)
@@ -84,10 +90,22 @@ def test_every_dependency_is_pinned_within_its_range():
         assert pinned()[requirement.name] in requirement.specifier
 
 
-def test_the_ray_job_names_the_pinned_ray_and_a_shipped_entry_point():
-    job = yaml.safe_load((ROOT / "deploy/kubernetes/rayjob.yaml").read_text())["spec"]
+def test_the_ray_job_names_the_pinned_ray():
+    job = yaml.safe_load(deployed("kubernetes/rayjob.yaml"))["spec"]
     assert job["rayClusterSpec"]["rayVersion"] == pinned()["ray"]
-    assert (ROOT / job["entrypoint"].split()[1].removeprefix("/app/")).is_file()
+
+
+def test_the_images_command_runs():
+    program, *words = json.loads(re.search("^CMD (.*)", deployed("Dockerfile"), re.M)[1])
+    assert "nightly" in run(f"{sys.prefix}/bin/{program}", *words, check=True).stdout
+
+
+def test_the_services_command_publishes_a_model_and_its_report(town_store, settings_file, tmp_path):
+    command = re.search("^ExecStart=(.*)", deployed("systemd/irl-dist-nightly.service"), re.M)[1]
+    done = run(*command.replace("/opt/irl-dist", sys.prefix).replace("/etc/irl-dist", str(tmp_path)).split())
+    assert done.returncode == 0, done.stderr
+    assert model_of(tmp_path / "store") == model_of(town_store)
+    assert (tmp_path / "store/report.html").exists()
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")

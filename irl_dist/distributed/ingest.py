@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -43,7 +43,7 @@ class Shuffled:
     tables: dict[date, list[Any]]
     rows: dict[date, int]  # in order, without the overlap; no day is empty
     tally: Tally
-    spans_ms: list[Span | None]  # of each chunk, in the window or not
+    spans_ms: Sequence[Span | None] = ()  # of each chunk, in the window or not
 
     def batches(self) -> list[tuple[date, int, int]]:
         """Each batch's day, its number within the day, and how many the day has."""
@@ -116,15 +116,15 @@ def trace_network(shuffled: Shuffled) -> Network:
 def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> Iterator[Any]:
     """Yields tables of one day each, and last of all their index."""
     index, tally, times_ms = [], Tally(), []
-    begins_ms = days.bounds_ms(window[0])[0] - LEAD_MS if window else -np.inf
-    ends_ms = days.bounds_ms(window[1])[1] + TAIL_MS if window else np.inf
     for rows, read in read_chunk(chunk):
         tally += read
         if not len(rows):
             continue
         time_ms, inside = to_numpy(rows["time_ms"]), 0
         times_ms += [first := int(time_ms.min()), last := int(time_ms.max())]
-        if last >= begins_ms and first < ends_ms:
+        if not window or (
+            days.day_of(first - TAIL_MS) <= window[1] and days.day_of(last + LEAD_MS) >= window[0]
+        ):
             for day, own_rows, table in days.split(rows, window):
                 index.append((day, own_rows))
                 inside += own_rows

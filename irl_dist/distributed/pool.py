@@ -69,7 +69,8 @@ class Pool:
         """Each call goes to the next actor that is free."""
 
         def step() -> list[Result]:
-            results, busy, free = [], {}, list(reversed(self.actors))
+            results, free = [], list(reversed(self.actors))
+            busy: dict[Any, Any] = {}
             for arguments in calls:
                 if not free:
                     (done,), _ = ray.wait(list(busy))

@@ -11,7 +11,7 @@ from irl_dist.distributed.regions import Lesson, own_rows, study_regions
 from irl_dist.mdp.parts import Holder, Outline, Replies, SoftSolution, members, stitch
 from irl_dist.mdp.soft import SoftMdp
 from irl_dist.taxi.counts import Counts
-from irl_dist.taxi.reward import Reward, stitch_reward
+from irl_dist.taxi.reward import RegionFit, Reward, stitch_reward
 from irl_dist.taxi.streets import Streets
 
 
@@ -22,7 +22,7 @@ def fit_regions(
     network, hands = streets.network, pool.deal(loads)
     shared = pool.share(streets), pool.share(lesson)
     counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
-    fits = {}
+    fits: dict[int, list[RegionFit]] = {}
     for hand, learned in zip(
         hands, pool.map(study_regions, [(*shared, hand) for hand in hands]), strict=True
     ):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irl_dist.arrays import Ints
+from irl_dist.arrays import Bools, Ints
 from irl_dist.roads.network import Network
 from irl_dist.store.days import Days
 from irl_dist.taxi.counts import Counts, add_passes
@@ -55,6 +55,6 @@ def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learn
     )
 
 
-def own_rows(network: Network, roads: Ints) -> tuple[Ints, ...]:
+def own_rows(network: Network, roads: Bools) -> tuple[Ints, ...]:
     """For each array of `Counts`, the rows that belong to these roads."""
     return (*[np.flatnonzero(roads)] * 3, np.flatnonzero(roads[network.turn_from]))

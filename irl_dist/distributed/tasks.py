@@ -15,7 +15,7 @@ RETRIES = 5  # after a worker or node is lost; a task that raises is not run aga
 Work = Callable[..., Iterator[Any]]  # Each result that it yields stays in the object store on its own.
 
 
-@ray.remote(num_cpus=1, max_retries=RETRIES, scheduling_strategy="SPREAD")
+@ray.remote(num_cpus=1, scheduling_strategy="SPREAD")
 def _task(work: Work, *arguments: Any) -> Iterator[Any]:
     compile_in_turn()
     yield from work(*arguments)
@@ -54,7 +54,7 @@ def run_tasks(
     try:
         while calls or running:
             while calls and len(running) < cpus:
-                generator = _task.remote(work, *calls.pop(0))
+                generator = _task.options(max_retries=RETRIES).remote(work, *calls.pop(0))
                 running[generator.completed()] = len(results) - len(calls) - 1, generator
             (done,), _ = ray.wait(list(running))
             number, generator = running.pop(done)

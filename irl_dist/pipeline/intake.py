@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,7 +32,7 @@ class Intake:
     fingerprint: str  # of the clean fixes
     nodes: set[str]
     cleaning: dict[str, Tally]  # by day
-    spans_ms: list[Span | None]  # of each chunk of the plan
+    spans_ms: Sequence[Span | None]  # of each chunk of the plan
 
     def as_dict(self) -> dict[str, Any]:
         totals = sum(map(Counter[str], self.by_day.values()), Counter[str]())

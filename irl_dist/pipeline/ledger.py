@@ -1,6 +1,7 @@
 """What earlier nights saw in each log file, so that a night need not open the files that it cannot use."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -54,13 +55,13 @@ class Ledger:
         """That of the window's clean fixes, if no file has been touched since they were last read."""
         return self._noted["fingerprint"] if self._noted.get("listing") == self._listing else None
 
-    def note(self, spans_ms: list[tuple[int, int] | None], fingerprint: str) -> None:
+    def note(self, spans_ms: Sequence[tuple[int, int] | None], fingerprint: str) -> None:
         """Keep the span of times in each chunk of `plan`, as a bound on each of its pieces."""
         for chunk, span in zip(self.plan.chunks, spans_ms, strict=True):
-            for piece in chunk.pieces if span else ():
-                key = self._keys[piece.file.path, piece.span]
-                firsts, lasts = zip(span or (), self._spans_ms.get(key, span), strict=True)
-                self._spans_ms[key] = [max(firsts), min(lasts)]
+            if span:
+                for key in (self._keys[piece.file.path, piece.span] for piece in chunk.pieces):
+                    first, last = self._spans_ms.get(key, span)
+                    self._spans_ms[key] = [max(first, span[0]), min(last, span[1])]
         noted = {"listing": self._listing, "fingerprint": fingerprint, "spans_ms": self._spans_ms}
         if noted != self._noted:
             self._store.write_ledger(noted)

@@ -7,14 +7,13 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from irl_dist.errors import IrlDistError, StoreError
+from irl_dist.errors import InputError, IrlDistError, StoreError
+from irl_dist.files import Location
 from irl_dist.pipeline import gate
 from irl_dist.pipeline.candidate import Job, build_candidate, read_inputs, training_key
 from irl_dist.pipeline.ledger import Ledger
 from irl_dist.pipeline.progress import Steps
-from irl_dist.pipeline.train import Location
+from irl_dist.pipeline.scoring import Unseen
 from irl_dist.roads.network import Network
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.logs import LogSettings
@@ -24,8 +23,6 @@ from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
 from irl_dist.store.layout import REPORT
 from irl_dist.store.store import DamageError, Draft, Store
-from irl_dist.taxi.counts import Counts, add_passes
-from irl_dist.taxi.judging import Judge, starts_on
 from irl_dist.taxi.slots import Calendar
 from irl_dist.taxi.streets import Streets
 
@@ -113,9 +110,8 @@ class _Night:
         record["run"] = candidate.run
         record["counts"] |= candidate.details["activity"]
         gain = (record["outgoing"] or {}).get("gain")
-        self._enforce(
-            gate.check_trial(candidate.details, current and current.details, gain, self.rules.window_days)
-        )
+        standard = current.details if current else None
+        self._enforce(gate.check_trial(candidate.details, standard, gain, self.rules.window_days))
         version = draft.publish(candidate.files, candidate.details, keep)
         message = f"Published version {version.id} in {self.store.location}"
         record |= {"outcome": "published", "message": message, "version": version.id}
@@ -206,25 +202,14 @@ def _score(outgoing: Edition, network: Network, days: Days, day: date) -> dict[s
         return {"not_scored": f"its days run to {outgoing.dates[-1]}"}
     if outgoing.details["fingerprints"]["network"] != network.fingerprint:
         return {"not_scored": "the road network has changed"}
-    if not any(batch.day == day for batch in days.batches):
+    if not (batches := [batch for batch in days.batches if batch.day == day]):
         return {"not_scored": "the day is missing"}
     try:
-        streets = outgoing.streets
+        judge = Unseen.of(outgoing, Days(days.shelf, batches), [day]).judge
         policies = {name: outgoing.strategy(name).probability for name in (outgoing.strategies[0], "fleet")}
-    except DamageError as error:
+    except (DamageError, InputError) as error:
         return {"not_scored": str(error)}
-    # Depots are found from all days, so only the passes are limited to the one.
-    activity = days.activity(outgoing.calendar)
-    on = np.array(activity.days) == day
-    if not len(starts_on(activity, streets, on)[1]):
-        return {"not_scored": "the day holds no search"}
-    slot = np.where(activity.is_search, activity.slot, -1).astype(np.int16)
-    counts = Counts.zeros(len(network), len(network.turn_to), len(outgoing.calendar))
-    for batch, first_run in zip(days.batches, activity.batch_start, strict=False):
-        for passes in Days(days.shelf, [batch] if batch.day == day else []).passes():
-            add_passes(counts, passes, slot[first_run:])
-    judge = Judge.of(activity, streets, on, counts)
-    table = judge.table({name: judge.run(streets, policy) for name, policy in policies.items()})
+    table = judge.table({name: judge.run(outgoing.streets, policy) for name, policy in policies.items()})
     own = table[outgoing.strategies[0]]
     return {
         "strategy": outgoing.strategies[0],

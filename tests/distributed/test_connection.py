@@ -1,4 +1,3 @@
-import ipaddress
 import json
 import os
 import signal
@@ -11,7 +10,7 @@ import psutil
 import pytest
 
 from irl_dist.distributed.connection import connect
-from tests.fixtures import free_ports, wait_until
+from tests.fixtures import assert_only_loopback, free_ports, is_alive, running_cluster, wait_until
 
 DRIVER = """
 import json, os, sys
@@ -33,18 +32,6 @@ assert dict(os.environ) == before
 """
 
 
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def is_loopback(text):
-    address = ipaddress.ip_address(text)
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
-
-
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_local_run_is_private_and_silent_and_leaves_nothing(ending):
     with tempfile.TemporaryDirectory() as home:
@@ -57,9 +44,7 @@ def test_a_local_run_is_private_and_silent_and_leaves_nothing(ending):
         )
         assert json.loads(driver.stdout.readline()) == [1, 1, "1", home]
         started = driver.children(recursive=True)
-        sockets = [one for process in [driver, *started] for one in process.net_connections()]
-        assert sockets
-        assert all(is_loopback(end.ip) for one in sockets for end in (one.laddr, one.raddr) if end)
+        assert_only_loopback([driver, *started])
         [control] = [process.environ() for process in started if process.name() == "gcs_server"]
         assert Path(control["HOME"], "ray_bootstrap_config.yaml").exists()
         assert (control["RAY_USAGE_STATS_ENABLED"], control["RAY_AUTH_MODE"]) == ("0", "token")
@@ -84,19 +69,21 @@ def test_a_ray_that_is_already_up_is_used_and_left_up(local_ray):
     assert ray.get(ray.put(7)) == 7
 
 
-def test_a_cluster_outlives_a_node_and_explains_a_wrong_token(start_cluster):
-    cluster = start_cluster(dashboard=False)
-    os.kill(list(cluster.nodes.node_pids.values())[1], signal.SIGKILL)
+def test_a_cluster_outlives_a_node_and_explains_a_wrong_token():
     script = (
-        f"from irl_dist.distributed.connection import connect\nwith connect({cluster.nodes.address!r}): pass"
+        "import sys\nfrom irl_dist.distributed.connection import connect\nwith connect(sys.argv[1]): pass"
     )
+    with running_cluster(dashboard=False) as cluster:
+        os.kill(list(cluster.nodes.node_pids.values())[1], signal.SIGKILL)
 
-    def join(**variables):
-        environment = cluster.environment | variables
-        return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+        def join(**variables):
+            command = [sys.executable, "-c", script, cluster.nodes.address]
+            return subprocess.run(
+                command, env=cluster.environment | variables, capture_output=True, text=True
+            )
 
-    assert join().returncode == 0
-    assert "InputError: Cannot join the Ray cluster" in join(RAY_AUTH_TOKEN="stale").stderr
+        assert join().returncode == 0
+        assert "InputError: Cannot join the Ray cluster" in join(RAY_AUTH_TOKEN="stale").stderr
 
 
 def test_an_address_where_nothing_listens_is_refused_by_name():
