@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from irl_dist.arrays import Bools, Ints
 from irl_dist.errors import InputError
 from irl_dist.files import Location, replacing
-from irl_dist.irl.explain import Limits, Study, assess
+from irl_dist.irl.explain import Study
 from irl_dist.settings.explaining import FEWEST_DECISIONS, ExplainSettings
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.settings.logs import listed
@@ -23,15 +23,14 @@ from irl_dist.taxi.demonstrators import find_cabs, find_stints
 from irl_dist.taxi.explain.area import Area
 from irl_dist.taxi.explain.conditions import slot_conditions, time_step_s
 from irl_dist.taxi.explain.decisions import draw_decisions
+from irl_dist.taxi.explain.layer import unexplained_layer
 from irl_dist.taxi.explain.model import SlotModels, build_model
-from irl_dist.taxi.explain.results import describe, describe_comparison, unexplained_layer
+from irl_dist.taxi.explain.results import Evidence
 from irl_dist.taxi.explain.rewards import Moves, Reward, built_in_rewards, column_reward, reward_values
 
 RewardFunctions = Mapping[str, Callable[[Moves], ArrayLike]]
 
 MOST_PLACES = 4000  # Bounds the work, whatever the network's size.
-FEWEST_SHIFTS = 12  # With fewer, searches are held out and resampled instead of shifts.
-LIMITS = Limits()
 
 
 def explain(
@@ -44,7 +43,7 @@ def explain(
     version: str | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Fit weights to decisions of the fleet, or of one cab or rank. For the fleet, also compare best and worst.
+    """Fit weights to the decisions of a cab, a rank or the fleet, whose best and worst are also compared.
 
     `rewards` adds functions by name. Each is given `Moves`, and returns a number for each; more is better.
     `unexplained` names a GeoJSON file for the violated decisions. `settings` are those of `ExplainSettings`.
@@ -66,20 +65,16 @@ def explain(
     if len(drawn[0].run) < FEWEST_DECISIONS:
         raise InputError(
             f"Too few decisions to explain {subject}: its {groups[0].sum():,} searches in {store} give "
-            f"{len(drawn[0].run)}, and {FEWEST_DECISIONS} are needed. Train on more days, or explain a larger group."
+            f"{len(drawn[0].run)}, and {FEWEST_DECISIONS} are needed. "
+            "Train on more days, or explain a larger group."
         )
     runs, moves = np.concatenate([(one.run, one.move) for one in drawn], axis=1)
     group = np.repeat(np.arange(len(drawn)), [len(one.run) for one in drawn])
     study, model = _study(
         edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min
     )
-
-    def assessed(number: int) -> Any:
-        shifts = activity.shift[runs]
-        blocks = shifts if len(np.unique(shifts[group == number])) >= FEWEST_SHIFTS else runs
-        return assess(study, group == number, blocks=blocks, seed=options.seed, limits=LIMITS)
-
-    found = assessed(0)
+    evidence = Evidence(study, area, moves, runs, activity.shift[runs])
+    found = evidence.fit(group == 0, options.seed)
     compares = len(drawn) > 1 and min(len(one.run) for one in drawn) >= FEWEST_DECISIONS
     if unexplained:
         slots = [edition.calendar.names[slot] for slot in activity.slot[runs]]
@@ -90,8 +85,8 @@ def explain(
         "version": edition.version.id,
         "subject": subject,
         "rewards": {name: reward.direction for name, reward in candidates.items()},
-        **describe(area, moves, found),
-        "comparison": describe_comparison(area, moves, assessed(1), assessed(2)) if compares else None,
+        **evidence.describe(found),
+        "comparison": evidence.compare(group == 1, group == 2, options.seed) if compares else None,
         "sample": {
             "shifts": len(np.unique(activity.shift[drawn[0].run])),
             "stops": int(area.is_stop[drawn[0].move].sum()),

@@ -6,6 +6,13 @@ from irl_dist.cli.options import AsJson, Store, Version, with_settings
 from irl_dist.cli.output import print_json, print_table
 from irl_dist.settings.explaining import ExplainSettings
 
+_SUMMARY = """\
+{decisions[total]:,} decisions: {decisions[strict]:,} strict, {decisions[tied]:,} tied, \
+{decisions[violated]:,} violated.
+The mix explains {held_out[explained]:.1%} of the {held_out[total]:,} that were held out.
+Chance is {held_out[chance]:.1%}, and always taking the straightest way gives {held_out[straightest]:.1%}.
+The model's {model[places]:,} roads hold {sample[covered]:.0%} of the passes."""
+
 
 @with_settings(ExplainSettings)
 def command(
@@ -27,49 +34,42 @@ def command(
         print_json(found)
         return
     rows = [
-        (name, found["rewards"][name], f"{weight:.2f}", _span(found["intervals"][name]), f"{alone:.1%}")
-        for (name, weight), alone in zip(found["weights"].items(), found["alone"].values(), strict=True)
+        (
+            name,
+            direction,
+            f"{found['weights'][name]:.2f}",
+            "{:.2f} to {:.2f}".format(*found["intervals"][name]),
+            f"{found['alone'][name]:.1%}",
+        )
+        for name, direction in found["rewards"].items()
     ]
     print_table(
         f"What explains {found['subject']}", ("reward", "prefers", "weight", "resampled", "alone"), rows
     )
-    print(
-        "{total:,} decisions: {strict:,} strict, {tied:,} tied, {violated:,} violated.".format(
-            **found["decisions"]
-        ),
-        "Of {total:,} held out, the mix explains {explained:.1%}; chance is {chance:.1%}.".format(
-            **found["held_out"]
-        ),
-        f"The model's {found['model']['places']:,} roads hold {found['sample']['covered']:.0%} of the passes.",
-        *(_indistinct(names) for names in found["indistinct"]),
-        sep="\n",
-    )
+    print(_SUMMARY.format(**found))
+    for first, *others in found["indistinct"]:
+        print(
+            f"{first} cannot be told from {', '.join(others)}." if others else f"{first} affects no decision."
+        )
     if found["comparison"]:
         print()
         _print_comparison(found["comparison"])
 
 
 def _print_comparison(comparison: dict[str, Any]) -> None:
+    def marked(difference: dict[str, Any], style: str) -> str:
+        return f"{difference['value']:+{style}} ± {difference['noise']:{style}}" + " *" * difference["clear"]
+
     rows = [
         (
             name,
-            f"{comparison['best'][name]:.2f}",
-            f"{comparison['worst'][name]:.2f}",
-            _span(difference["interval"]),
-            "yes" if name in comparison["clear"] else "no",
+            *(f"{comparison[rank][name]:.2f}" for rank in ("best", "worst")),
+            marked(difference, ".2f"),
+            marked(comparison["leanings"][name], ".1%"),
         )
         for name, difference in comparison["differences"].items()
     ]
-    print_table("Best rank against worst", ("reward", "best", "worst", "difference", "more than noise"), rows)
-    if "learned" in comparison["clear"]:
+    print_table("Best rank against worst", ("reward", "best", "worst", "difference", "leaning"), rows)
+    print("Leaning: how much more often the best follow this reward alone. * marks more than noise.")
+    if "learned" in comparison["best"]:
         print("The learned reward was fitted to part these ranks, so a difference in it is no finding.")
-
-
-def _span(interval: list[float]) -> str:
-    return "{:.2f} to {:.2f}".format(*interval)
-
-
-def _indistinct(names: list[str]) -> str:
-    if len(names) == 1:
-        return f"{names[0]} affects no decision."
-    return f"These decisions cannot tell apart: {', '.join(names)}."

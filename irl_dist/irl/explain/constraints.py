@@ -30,7 +30,9 @@ class Constraints:
         return np.minimum.reduceat(by_constraint, self.starts)
 
     def met(self, weights: Floats) -> Bools:
-        return self.least(self.leads @ weights) >= self.margin - SOLVER_SLACK
+        met = np.ones(len(self.counts), bool)
+        met[self.group.compress(self.leads @ weights < self.margin - SOLVER_SLACK)] = False
+        return met
 
     def violations(self, weights: Floats) -> float:
         return float(self.counts @ ~self.met(weights))
@@ -38,7 +40,8 @@ class Constraints:
     def only(self, kept: Bools) -> "Constraints":
         """These constraints, and the groups that still have one."""
         groups, group = np.unique(self.group[kept], return_inverse=True)
-        return Constraints(self.leads[kept], group, self.counts[groups], self.margin)
+        leads = np.asfortranarray(self.leads[kept])  # Products with weights are then several times faster.
+        return Constraints(leads, group, self.counts[groups], self.margin)
 
     def normalised(self, margin: float) -> "Constraints":
         """With leads of at most 1, and without those between rows that no weights tell apart."""

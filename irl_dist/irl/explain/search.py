@@ -5,9 +5,11 @@ samples the simplex, then climbs from the best samples along lines through them.
 """
 
 import numpy as np
+from numba import njit
 
-from irl_dist.arrays import Floats
+from irl_dist.arrays import Floats, Ints
 from irl_dist.irl.explain.constraints import Constraints
+from irl_dist.mdp.checks import frozen
 
 SAMPLES_PER_REWARD = 40
 CONCENTRATION = 0.5  # Below 1, samples favour the faces: true weights are often near 0.
@@ -46,20 +48,27 @@ def _climb(constraints: Constraints, weights: Floats, rng: np.random.Generator) 
 def _best_on_line(constraints: Constraints, weights: Floats, direction: Floats) -> Floats:
     if not direction.min() < -1e-9 < 1e-9 < direction.max():
         return weights
-    with np.errstate(divide="ignore", invalid="ignore"):
-        walls = -weights / direction
-        slope = constraints.leads @ direction
-        crossing = (constraints.margin - constraints.leads @ weights) / slope
+    walls = -weights / np.where(direction == 0, 1, direction)
     first, last = walls[direction > 0].max(), walls[direction < 0].min()
-    opens = -constraints.least(-np.where(slope >= 0, np.fmax(crossing, first), first))
-    closes = constraints.least(np.where(slope < 0, np.fmin(crossing, last), last))
+    slack, slope = constraints.leads @ weights - constraints.margin, constraints.leads @ direction
+    opens, closes = np.full((2, len(constraints.counts)), [[first], [last]])
+    _narrow(opens, closes, frozen(constraints.group, np.int64), slack, slope)
+    # A group that is met from an end of the line needs no place in the sort for that end.
     possible = opens < closes
-    if not possible.any():
-        return weights
-    counts = constraints.counts[possible]
-    steps = np.concatenate([opens[possible], closes[possible]])
+    opening, closing = np.flatnonzero(possible & (opens > first)), np.flatnonzero(possible & (closes < last))
+    steps = np.concatenate([[first, last], opens[opening], closes[closing]])
+    gains = np.concatenate([[0, 0], constraints.counts[opening], -constraints.counts[closing]])
     order = np.argsort(steps)
-    steps, met = steps[order], np.cumsum(np.concatenate([counts, -counts])[order])
-    best = np.argmax(met[:-1] * (np.diff(steps) > 0))
+    steps, met = steps[order], np.cumsum(gains[order])
+    best = np.argmax(np.where(steps[1:] > steps[:-1], met[:-1], -np.inf))
     moved = np.maximum(weights + direction * steps[best : best + 2].mean(), 0)
     return moved / moved.sum()
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _narrow(opens: Floats, closes: Floats, group: Ints, slack: Floats, slope: Floats) -> None:
+    """Cut each group's interval down to where `slack + step × slope >= 0` for all its constraints."""
+    for row in range(len(group)):
+        own, crossing = np.uint64(group[row]), -slack[row] / (slope[row] + 0.0)  # Never by -0.
+        opens[own] = crossing if (slope[row] >= 0) & (crossing > opens[own]) else opens[own]
+        closes[own] = crossing if (slope[row] < 0) & (crossing < closes[own]) else closes[own]

@@ -31,7 +31,7 @@ class Conditions(NamedTuple):
 
 
 class PlaceAndTime(NamedTuple):
-    """A leg is what a move leads into: the drive along a place's road or, numbered after those, a stop there."""
+    """A move leads into a leg: the drive along a place's road or, numbered after those, a stop there."""
 
     horizon: int  # in steps, as are all times
     stop_steps: int

@@ -1,76 +1,104 @@
-"""Assessments as plain data, beside the guesses that they must beat."""
+"""Fits groups of decisions, and gives the results as plain data beside the guesses that they must beat."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from irl_dist.arrays import Ints
-from irl_dist.irl.explain import Assessment, Verdicts, compare
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.irl.explain import Assessment, Limits, Study, Verdicts, assess
 from irl_dist.taxi.explain.area import Area
+from irl_dist.taxi.explain.rewards import STOPPING, straightness
+
+# On noisy decisions the line search does nearly all the good, and a wider MILP only costs time.
+LIMITS = Limits(rounds=4, nodes=100, binaries=30)
+FEWEST_SHIFTS = 12  # With fewer, searches are held out and resampled instead of shifts.
+NEVER = 1e3  # A weight on stopping that no other reward outweighs.
+# Standard errors that make a difference more than noise. A dozen are tested at once.
+NOISE = 3.0
 
 
-def describe(area: Area, moves: Ints, found: Assessment) -> dict[str, Any]:
-    """`moves` are those of all the study's decisions."""
-    return {
-        "weights": found.explanation.weights,
-        "intervals": {name: list(interval) for name, interval in found.intervals.items()},
-        "decisions": _counts(found.decisions),
-        "held_out": _scored(area, moves, found.held_out),
-        "alone": {name: verdicts.agreement for name, verdicts in found.held_out_alone.items()},
-        "indistinct": [list(names) for names in found.explanation.indistinct],
-    }
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A study, and for each of its decisions the area's move, the search and the shift."""
 
+    study: Study
+    area: Area
+    move: Ints
+    search: Ints
+    shift: Ints
 
-def describe_comparison(area: Area, moves: Ints, best: Assessment, worst: Assessment) -> dict[str, Any]:
-    differences, groups = compare(best, worst), {"best": best, "worst": worst}
-    return {
-        **{name: group.explanation.weights for name, group in groups.items()},
-        "differences": {
-            name: {"value": one.value, "interval": [one.low, one.high]} for name, one in differences.items()
-        },
-        "clear": [name for name, one in differences.items() if one.clear],
-        "held_out": {name: _scored(area, moves, group.held_out) for name, group in groups.items()},
-    }
+    def fit(self, group: Bools, seed: int) -> Assessment:
+        return assess(self.study, group, blocks=self._blocks(group), seed=seed, limits=LIMITS)
 
-
-def unexplained_layer(
-    area: Area, moves: Ints, slots: list[str], verdicts: Verdicts, vehicle: str | None
-) -> dict[str, Any]:
-    """GeoJSON with a point at the junction of each violated decision. A slot's name is its only time."""
-    network, positions = area.network, verdicts.unexplained
-    made = moves[positions]
-    road, onward = area.roads[area.place[made]], area.roads[area.onward[made]]
-    end, ids = network.point_start[road + 1] - 1, network.attributes["edge_id"]
-    columns = {
-        "edge_id": ids.take(road).to_pylist(),
-        "name": network.attributes["name"].take(road).to_pylist(),
-        "move": np.select([area.is_stop, area.is_ordinary], ["stop", "turn"], "u-turn")[made].tolist(),
-        "next_edge_id": ids.take(onward).to_pylist(),
-        "slot": [slots[position] for position in positions],
-        "shortfall": verdicts.shortfall[verdicts.better > 0].tolist(),
-    }
-    if vehicle is not None:
-        columns["vehicle"] = [vehicle] * len(made)
-    points = np.column_stack([network.lon[end], network.lat[end]]).tolist()
-    features = [
-        {
-            "type": "Feature",
-            "geometry": {"type": "Point", "coordinates": point},
-            "properties": dict(zip(columns, row, strict=True)),
+    def describe(self, found: Assessment) -> dict[str, Any]:
+        weights, held_out = found.explanation.weights, found.held_out.positions
+        return {
+            "weights": weights,
+            "intervals": {
+                name: [min(low, weights[name]), max(high, weights[name])]
+                for name, (low, high) in found.intervals.items()
+            },
+            "decisions": _counts(found.decisions),
+            "held_out": self._scored(found.held_out),
+            "alone": {name: float(self._credit_alone(name)[held_out].mean()) for name in weights},
+            "indistinct": [list(names) for names in found.explanation.indistinct],
         }
-        for point, *row in zip(points, *columns.values(), strict=True)
-    ]
-    return {"type": "FeatureCollection", "attribution": network.credit, "features": features}
+
+    def compare(self, best: Bools, worst: Bools, seed: int) -> dict[str, Any]:
+        """By weight, and by how far each reward alone beats chance, which needs no fit and is less noisy."""
+        first, second = self.fit(best, seed), self.fit(worst, seed)
+        differences, leanings = {}, {}
+        for name, weight in first.explanation.weights.items():
+            variance = first.resampled[name].var(ddof=1) + second.resampled[name].var(ddof=1)
+            differences[name] = _difference(weight - second.explanation.weights[name], variance)
+            gain = self._credit_alone(name) - self._chance()
+            (mine, my_variance), (theirs, their_variance) = (self._mean(gain, one) for one in (best, worst))
+            leanings[name] = _difference(mine - theirs, my_variance + their_variance)
+        return {
+            "best": first.explanation.weights,
+            "worst": second.explanation.weights,
+            "differences": differences,
+            "clear": [name for name, difference in differences.items() if difference["clear"]],
+            "leanings": leanings,
+            "held_out": {"best": self._scored(first.held_out), "worst": self._scored(second.held_out)},
+        }
+
+    def _blocks(self, group: Bools) -> Ints:
+        return self.shift if len(np.unique(self.shift[group])) >= FEWEST_SHIFTS else self.search
+
+    def _mean(self, figures: Floats, group: Bools) -> tuple[float, float]:
+        """The group's mean, and that mean's variance if only blocks are independent."""
+        own = figures[group]
+        by_block = np.bincount(self._blocks(group)[group], own - own.mean()) / len(own)
+        return float(own.mean()), float(by_block @ by_block)
+
+    def _credit_alone(self, name: str) -> Floats:
+        """For a driver who never stops: any cost by itself would only say to stand still."""
+        moving = {STOPPING: NEVER} if STOPPING in self.study.rewards else {}
+        return self.study.judge(moving | {name: 1.0}).credit
+
+    def _chance(self) -> Floats:
+        """Drivers seldom stop or turn round, so a guess among all moves would be too easy to beat."""
+        return self.area.is_ordinary[self.move] / np.maximum(self.area.ways_on(self.move), 1)
+
+    def _scored(self, verdicts: Verdicts) -> dict[str, float]:
+        area, judged = self.area, verdicts.positions
+        straight = straightness(area.network, area.roads[area.place], area.roads[area.onward])
+        straightest = np.lexsort((-straight, area.is_stop, area.place))[area.move_start[:-1]]
+        return {
+            "explained": verdicts.agreement,
+            "chance": float(self._chance()[judged].mean()),
+            "straightest": float(np.isin(self.move[judged], straightest).mean()),
+            **_counts(verdicts),
+        }
 
 
 def _counts(verdicts: Verdicts) -> dict[str, int]:
-    return {name: getattr(verdicts, name) for name in ("strict", "tied", "violated")} | {
-        "total": len(verdicts)
-    }
+    kinds = ("strict", "tied", "violated")
+    return {kind: getattr(verdicts, kind) for kind in kinds} | {"total": len(verdicts)}
 
 
-def _scored(area: Area, moves: Ints, verdicts: Verdicts) -> dict[str, float]:
-    # Drivers seldom stop or turn round, so a guess among all moves would be too easy to beat.
-    made = moves[verdicts.positions]
-    chance = float(np.mean(area.is_ordinary[made] / np.maximum(area.ways_on(made), 1)))
-    return {"explained": verdicts.agreement, "chance": chance, **_counts(verdicts)}
+def _difference(value: float, variance: float) -> dict[str, Any]:
+    noise = NOISE * float(np.sqrt(variance))
+    return {"value": value, "noise": noise, "clear": abs(value) > noise}

@@ -17,6 +17,7 @@ from irl_dist.roads.network import Network
 from irl_dist.taxi.explain.area import Area
 from irl_dist.taxi.explain.model import STOP_S, Conditions
 
+STOPPING = "time_stopped"
 MAIN_ROADS = "motorway|trunk|primary|secondary"  # OpenStreetMap's classes, with their links.
 
 
@@ -54,15 +55,18 @@ def built_in_rewards(network: Network) -> dict[str, Reward]:
     """The thesis's three come first. Main roads are left out if the road file names none."""
     rewards = {
         "distance": Reward("less vacant distance", lambda moves: -moves.driven(network.length_m)),
-        "time_stopped": Reward("less time stopped", lambda moves: -moves.seconds * moves.is_stop),
+        STOPPING: Reward("less time stopped", lambda moves: -moves.seconds * moves.is_stop),
         "passengers": Reward("more passengers", lambda moves: moves.chance),
-        "straight_on": Reward("fewer and gentler turns", _straightness),
+        "straight_on": Reward(
+            "fewer and gentler turns",
+            lambda moves: straightness(network, moves.from_road, moves.road) * ~moves.is_stop,
+        ),
         "learned": Reward("more learned reward", lambda moves: moves.learned * ~moves.is_stop),
     }
     main = to_numpy(pc.match_substring_regex(network.attributes["highway"], MAIN_ROADS).fill_null(False))
     if main.any():
         side_m = network.length_m * ~main
-        rewards["main_roads"] = Reward("less distance on side streets", lambda moves: -moves.driven(side_m))
+        rewards["main_roads"] = Reward("less on side streets", lambda moves: -moves.driven(side_m))
     return rewards
 
 
@@ -77,35 +81,41 @@ def column_reward(network: Network, column: str, direction: str) -> Reward:
         raise InputError(f"The store's roads have no column of numbers named {column!r}. {remedy}.")
     values = to_numpy(table[column].cast(pa.float64(), safe=False).fill_null(np.nan))
     _require_finite(column, values, network, np.arange(len(network)))
-    signed = values if direction == "more" else -values
+    signed = _unless_constant(values if direction == "more" else -values)
     return Reward(f"{direction} {column}", lambda moves: moves.driven(signed))
 
 
 def reward_values(rewards: Mapping[str, Reward], slots: list[Moves]) -> dict[str, Floats]:
     """Each reward's value for every move, slot by slot."""
     return {
-        name: np.concatenate([_checked(name, reward.of(moves), moves) for moves in slots])
+        name: _unless_constant(np.concatenate([_checked(name, reward.of(moves), moves) for moves in slots]))
         for name, reward in rewards.items()
     }
 
 
-def _straightness(moves: Moves) -> Floats:
-    """0 for straight on or a stop, and -1 for a U-turn."""
-    network = moves.network
+def straightness(network: Network, from_road: Ints, road: Ints) -> Floats:
+    """From 0 for straight on to -1 for a U-turn."""
 
     def bearing(point: Ints) -> Floats:
         east, north = (metres[point + 1] - metres[point] for metres in (network.x, network.y))
         return np.arctan2(east, north)
 
-    change = bearing(network.point_start[moves.road]) - bearing(network.point_start[moves.from_road + 1] - 2)
-    return np.where(moves.is_stop, 0.0, (np.cos(change) - 1) / 2)
+    return (
+        np.cos(bearing(network.point_start[road]) - bearing(network.point_start[from_road + 1] - 2)) - 1
+    ) / 2
+
+
+def _unless_constant(values: Floats) -> Floats:
+    """A constant states no preference. Paid for each move, it would pass for a liking for short roads."""
+    return values if np.ptp(values) else np.zeros_like(values)
 
 
 def _checked(name: str, given: ArrayLike, moves: Moves) -> Floats:
     values = as_numbers(given, f"values of the reward {name!r}")
     if values.shape != moves.road.shape:
         raise InputError(
-            f"The reward {name!r} has shape {values.shape}. Return a number for each of the {len(moves.road)} moves."
+            f"The reward {name!r} has shape {values.shape}. "
+            f"Return a number for each of the {len(moves.road):,} moves."
         )
     _require_finite(name, values, moves.network, moves.road)
     return values
@@ -116,6 +126,6 @@ def _require_finite(name: str, values: Floats, network: Network, roads: Ints) ->
     if len(wrong):
         edge_id = network.attributes["edge_id"][int(wrong[0])].as_py()
         raise InputError(
-            f"The reward {name!r} is NaN, missing or infinite on {len(set(wrong.tolist())):,} of the roads, such as "
-            f"edge_id {edge_id!r}. Give every road a finite number: 0 where the reward does not apply."
+            f"The reward {name!r} is NaN, missing or infinite on {len(np.unique(wrong)):,} of the roads, "
+            f"such as edge_id {edge_id!r}. Give every road a finite number: 0 where it does not apply."
         )
