@@ -34,7 +34,8 @@ class Trips:
     """Some days' trips, with their ranks and their own road times."""
 
     def __init__(self, network: Network, activity: Activity, passes: list[Passes]) -> None:
-        self.network, self.activity, self.rank = network, activity, rank_trips(activity, network).rank
+        self.network, self.activity = network, activity
+        self.rank = rank_trips(activity, network, activity.is_trip).rank
         times = TravelTimes(network, activity)
         for batch in passes:
             times.add(batch, activity.is_trip)

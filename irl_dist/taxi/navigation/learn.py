@@ -46,9 +46,9 @@ class RankedTrips(NamedTuple):
 
 def learn_road_costs(activity: Activity, trip_passes: Iterable[Passes], network: Network) -> RoadCosts:
     """With too few trips, or ranks that overlap, the costs are the mean times and `is_learned` is false."""
-    ranked = rank_trips(activity, network)
-    timed = _sample(activity, activity.is_trip, TIMED_PASSES)
-    chosen = _sample(activity, ranked.rank > 0, RANKED_PASSES)
+    timed = _sample(activity, activity.is_trip, TIMED_PASSES, seed=1)
+    ranked = rank_trips(activity, network, timed)
+    chosen = _sample(activity, ranked.rank > 0, RANKED_PASSES, seed=0)
     row_of_run = np.cumsum(chosen, dtype=np.int32) - 1
     times, visits = TravelTimes(network, activity), [np.zeros((2, 0), np.int32)]
     for passes in trip_passes:
@@ -58,7 +58,7 @@ def learn_road_costs(activity: Activity, trip_passes: Iterable[Passes], network:
     all_day_min, slot_min = times.minutes()
 
     row, road = np.concatenate(visits, axis=1)
-    feature = all_day_min[road] / ranked.usual_min[chosen][row]
+    feature = all_day_min[road] / ranked.usual_min[chosen].astype(np.float64)[row]
     features = csr_array((feature, (row, road)), shape=(int(chosen.sum()), len(network)))
     reward, ranks = _fit_reward(features, ranked.rank[chosen])
     fast_trips, ranked_trips = (_trips_by_road(features, rows) for rows in (ranks == 1, ranks > 0))
@@ -66,16 +66,19 @@ def learn_road_costs(activity: Activity, trip_passes: Iterable[Passes], network:
     return RoadCosts(all_day_min, slot_min, factor, fast_trips, ranked_trips)
 
 
-def rank_trips(activity: Activity, network: Network) -> RankedTrips:
+def rank_trips(activity: Activity, network: Network, among: Bools) -> RankedTrips:
     """Distance is measured in a straight line, so that a detour counts against a trip."""
     runs = activity.runs
     x, y = network.project(network.mid_lon, network.mid_lat)
-    distance_m = np.hypot(x[runs.last_road] - x[runs.first_road], y[runs.last_road] - y[runs.first_road])
-    trips = np.flatnonzero(activity.is_trip & (distance_m >= MIN_DISTANCE_M) & (runs.seconds > 0))
-    ranked = RankedTrips(np.zeros(len(distance_m), np.int8), np.full(len(distance_m), np.nan))
+    trips = np.flatnonzero(among & (runs.seconds > 0))
+    first, last = runs.first_road[trips], runs.last_road[trips]
+    distance_m = np.hypot(x[last] - x[first], y[last] - y[first])
+    far = distance_m >= MIN_DISTANCE_M
+    trips, distance_m = trips[far], distance_m[far]
+    ranked = RankedTrips(np.zeros(len(among), np.int8), np.full(len(among), np.nan, np.float32))
     if len(trips) < MIN_TRIPS:
         return ranked
-    log_m, log_min = np.log(distance_m[trips]), np.log(runs.seconds[trips] / 60)
+    log_m, log_min = np.log(distance_m), np.log(runs.seconds[trips] / 60)
     band = _equal_groups(log_m, DISTANCE_BANDS)
     farther = log_m - log_m.mean()
     delay = log_min - farther * (farther * log_min).mean() / (farther.var() or 1)
@@ -109,9 +112,9 @@ def _fit_reward(features: csr_array, ranks: Ints) -> tuple[Floats, Ints]:
     return reward / np.sqrt(np.average(reward**2, weights=use)), revision.ranks
 
 
-def _sample(activity: Activity, wanted: Bools, passes: int) -> Bools:
+def _sample(activity: Activity, wanted: Bools, passes: int, seed: int) -> Bools:
     share = passes / max(int(activity.runs.passes[wanted].sum()), 1)
-    return wanted & (np.random.default_rng(0).random(len(wanted)) < share)
+    return wanted & (np.random.default_rng(seed).random(len(wanted)) < share)
 
 
 def _equal_groups(values: Floats, groups: int) -> Ints:

@@ -110,14 +110,14 @@ def test_a_trip_is_not_slow_for_being_long_or_in_the_rush(ways):
     activity, _ = logged(
         ways, [np.full(len(way), pace) for way, pace in zip(ways, pace_s, strict=True)], hour
     )
-    rank = rank_trips(activity, NETWORK).rank
+    rank = rank_trips(activity, NETWORK, activity.is_trip).rank
     assert np.mean(rank[dawdles & (rank > 0)] == 3) > 0.99
     for group in (hour == RUSH, activity.runs.passes > 9):
         assert 0.2 < np.mean(rank[group & (rank > 0)] == 1) < 0.45
 
 
 def test_pruning_sets_a_share_of_the_trips_aside(ways, blurred):
-    ranked = rank_trips(blurred[0], NETWORK).rank > 0
+    ranked = rank_trips(blurred[0], NETWORK, blurred[0].is_trip).rank > 0
     kept = learn_road_costs(*blurred, NETWORK).ranked_trips.sum() / blurred[0].runs.passes[ranked].sum()
     assert 0.9 < kept < 0.98
 
