@@ -40,12 +40,12 @@ class Work(NamedTuple):
 
 
 class Step(NamedTuple):
-    """From the layer states[low:high] to the `count` candidates of a fix."""
+    """From the layer states[low:high] to the candidates of a fix."""
 
     low: int
     high: int
     fix: int
-    count: int
+    candidates: int
     beam_m: float
 
 
@@ -73,7 +73,7 @@ def arrive(routes: Routes, time_s: Floats, work: Work, step: Step, bound: float)
     """Set each candidate's arrival, hub and state before, if it may score under `bound`. Return the best."""
     work.era[0] -= ERA
     earliest, best = _write_hubs(routes, time_s, work, step, bound), math.inf
-    for index in range(step.count):
+    for index in range(step.candidates):
         new = work.near[index]
         road = routes.roads[new.road]
         inside = int(new.offset_m * road.weight * UNITS_PER_M) << PLACE_BITS
@@ -127,7 +127,7 @@ def _write_hubs(routes: Routes, time_s: Floats, work: Work, step: Step, bound: f
                 hubs[hub] = min(hubs[hub], leaves + ((cost + routes.road_cost[hub]) << PLACE_BITS))
                 slot += np.uint64(1)
     # Either end's own road may be the hub. A state already on a candidate's road has not entered it anew.
-    for index in range(step.count):
+    for index in range(step.candidates):
         road = work.near[index].road
         work.direct[index] = hubs[road] - (routes.road_cost[road] << PLACE_BITS)
     for index in range(step.low, step.high):

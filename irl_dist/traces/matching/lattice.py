@@ -124,7 +124,7 @@ def _best_arrival(
 def _add_moves(work: Work, step: Step, following: int, leader: int, restart: float, limit: float) -> int:
     """Begin the new layer with the candidates that score within the limit. Return its end."""
     end = step.high
-    for index in range(step.count):
+    for index in range(step.candidates):
         work.states[end] = work.near[index]
         new = work.states[end]
         new.kind, new.fix, new.seen = MOVED, step.fix, following - 1

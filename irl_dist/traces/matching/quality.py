@@ -24,7 +24,9 @@ CLOSE_M = 20.0  # a fix's closeness falls from 1 on a road to 0 at this distance
 SCATTER_M = 150.0  # about a block
 CLEARLY = 1.2  # the ratio of closeness that is more than chance…
 MIN_MOVES = 200  # …among at least this many moves
+MANY_MOVES = 3000  # a single drive may well be as far from its roads as scattered fixes are
 GOOD_CLOSENESS = 0.5  # fixes this close pass, even where streets are so dense that scattered ones do too
+LEAST_CLOSENESS = 0.2  # below this, a ratio compares two ways of missing the roads
 SHIFTED = {"gcj02": "GCJ-02", "bd09": "BD-09"}
 
 
@@ -58,13 +60,13 @@ def check_match_rate(matched_fixes: int, all_fixes: int, fit: Floats | None = No
     elif fit is not None and fit[0] > 0:
         share, logged, scattered, *shifted = fit[2:] / fit[1]
         closeness, name = max(zip(shifted, SHIFTED, strict=True))
-        if closeness > CLEARLY * max(logged, scattered) and closeness > logged + 0.1:
+        if closeness > CLEARLY * max(logged, scattered, LEAST_CLOSENESS):
             raise InputError(
                 f"The fixes match the roads poorly, and much better when read as {SHIFTED[name]} "
                 f"coordinates. Give --coordinates {name}."
             )
         poor = share < MIN_MATCHED
-        if not poor and logged < min(GOOD_CLOSENESS, CLEARLY * scattered):
+        if not poor and fit[0] >= MANY_MOVES and logged < min(GOOD_CLOSENESS, CLEARLY * scattered):
             poor, finding = True, "The fixes match the roads hardly better than points scattered at random"
     if poor:
         raise InputError(

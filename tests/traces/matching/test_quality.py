@@ -29,7 +29,7 @@ def shifted(fixes, coordinates):
 
 def cruise(error_m, shift_m=0):
     rng = np.random.default_rng(0)
-    corners = np.repeat(100 * rng.integers(10, 20, (120, 2)), 2, axis=0)
+    corners = np.repeat(100 * rng.integers(10, 20, (500, 2)), 2, axis=0)
     track = along(np.column_stack([corners[1:, 0], corners[:-1, 1]]), 77)
     return fixes_of(track + rng.normal(shift_m, error_m, track.shape), every_s=10)
 
