@@ -1,0 +1,55 @@
+"""What the stored days show once single cabs are hidden in the crowd."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from irl_dist.arrays import Bools, Ints
+from irl_dist.roads.network import Network
+from irl_dist.store.edition import Edition
+from irl_dist.traces.runs import Runs
+
+MIN_CABS = 5  # What fewer cabs did could be one driver's habit, or home.
+GAP_SQUARE_M = 500.0
+MAX_GAPS = 200
+# Cabs are told apart by their number modulo this, in bounded memory. That can only count too few.
+_CAB_MARKS = 64
+
+
+@dataclass(frozen=True)
+class Crowd:
+    searched: Bools  # [roads]: by at least MIN_CABS cabs
+    picked_up: Bools  # [roads]: likewise
+    gaps: list[dict[str, Any]]  # squares in which cabs stopped off the map, the busiest first
+
+    @classmethod
+    def of(cls, edition: Edition) -> "Crowd":
+        activity = edition.days.activity(edition.calendar)
+        runs, searches, roads = activity.runs, activity.is_search, len(edition.network)
+        searched = np.zeros((roads, _CAB_MARKS), bool)
+        mark = np.where(searches, runs.vehicle % _CAB_MARKS, -1).astype(np.int8)
+        for passes in edition.days.passes("searches"):
+            own = mark[passes.run]
+            searched[passes.road[own >= 0], own[own >= 0]] = True
+        picked_up = _cabs_at(runs.last_road[searches], runs.vehicle[searches], roads)
+        return cls(searched.sum(axis=1) >= MIN_CABS, picked_up >= MIN_CABS, find_gaps(edition.network, runs))
+
+
+def find_gaps(network: Network, runs: Runs) -> list[dict[str, Any]]:
+    """Where the map may lack roads: squares in which the longest stop of a run matched none."""
+    lost = runs.stop_road < 0
+    place = np.round((runs.stop_x[lost] + 1j * runs.stop_y[lost]) / GAP_SQUARE_M)
+    squares, square, stops = np.unique(place, return_inverse=True, return_counts=True)
+    cabs = _cabs_at(square, runs.vehicle[lost], len(squares))
+    order = np.argsort(-stops, kind="stable")
+    shown = order[cabs[order] >= MIN_CABS][:MAX_GAPS]
+    x, y = GAP_SQUARE_M * squares[shown].real, GAP_SQUARE_M * squares[shown].imag
+    lon, lat = network.projection.to_degrees(x, y)
+    columns = {"x": x, "y": y, "lon": lon, "lat": lat, "stops": stops[shown], "cabs": cabs[shown]}
+    return [{key: values[row].item() for key, values in columns.items()} for row in range(len(shown))]
+
+
+def _cabs_at(place: Ints, vehicle: Ints, places: int) -> Ints:
+    pairs = np.unique(place.astype(np.int64) << 32 | vehicle)
+    return np.bincount(pairs >> 32, minlength=places)

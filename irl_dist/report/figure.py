@@ -1,0 +1,66 @@
+"""The paper's pair of maps as a picture: where the best shifts search, beside the value function."""
+
+import io
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import BoundaryNorm, ListedColormap
+from matplotlib.figure import Figure
+
+from irl_dist.arrays import Bools, Floats
+from irl_dist.report.charts import slot_label
+from irl_dist.report.crowd import Crowd
+from irl_dist.report.layers import Layer, busiest_slot, busy_area, road_layers
+from irl_dist.report.output import Location, local_file, write_whole
+from irl_dist.roads import ragged
+from irl_dist.roads.network import Network
+from irl_dist.store.edition import Edition
+
+SLIDE_INCHES, DOTS_PER_INCH = (12.8, 7.2), 150
+BLANK_COLOUR = "#e0e2e5"
+
+
+def write_figure(store: Location, out: Location, *, version: str | None = None) -> str:
+    """Draw the busiest slot of a version as a PNG file, and return its path."""
+    target = local_file(out, ".png")
+    edition = Edition.open(store, version)
+    layers, slot = road_layers(edition, Crowd.of(edition)), busiest_slot(edition)
+    passes, area = edition.findings.passes, busy_area(edition)
+    figure = Figure(SLIDE_INCHES, DOTS_PER_INCH, layout="constrained")
+    left, right = figure.subplots(1, 2)
+    _draw(left, edition.network, layers["best"], 0, passes.sum(axis=1), area)
+    _draw(right, edition.network, layers["value"], slot, passes[:, slot], area)
+    left.set_title("Where the best shifts search, at all hours", loc="left", fontsize=15)
+    right.set_title(
+        f"Value of each road, {slot_label(edition.calendar.names[slot]).lower()}", loc="left", fontsize=15
+    )
+    source = f"Logs of {edition.dates[0]} to {edition.dates[-1]}. {edition.network.credit}"
+    figure.supxlabel(source, x=0.99, ha="right", fontsize=9, color="#555", parse_math=False)
+    figure.savefig(content := io.BytesIO(), format="png")
+    write_whole(target, content.getvalue())
+    return str(target)
+
+
+def _draw(axes: Axes, network: Network, layer: Layer, column: int, passes: Floats, area: Floats) -> None:
+    values, breaks = layer.values[:, column], layer.breaks(column, passes)
+    classes = np.where(np.isnan(values), -1, np.digitize(values, breaks))
+    for number, (colour, width) in enumerate(
+        zip((BLANK_COLOUR, *layer.colours), (0.8, *layer.widths), strict=True), -1
+    ):
+        axes.plot(
+            *_lines(network, classes == number), color=colour, linewidth=0.7 * width, solid_capstyle="round"
+        )
+    axes.set(xlim=area[:, 0], ylim=area[:, 1], xticks=[], yticks=[], aspect="equal")
+    axes.spines[:].set_color(BLANK_COLOUR)
+    scale = ScalarMappable(
+        BoundaryNorm(breaks, len(layer.colours), extend="both"), ListedColormap(layer.colours)
+    )
+    axes.figure.colorbar(scale, ax=axes, location="bottom", shrink=0.7, pad=0.02, aspect=30, label=layer.unit)
+
+
+def _lines(network: Network, chosen: Bools) -> tuple[Floats, Floats]:
+    """The chosen roads as one line, which NaN breaks between roads."""
+    counts = np.diff(network.point_start)[chosen]
+    points, ends = ragged.spans(network.point_start[:-1][chosen], counts), np.cumsum(counts)
+    return np.insert(network.x[points], ends, np.nan), np.insert(network.y[points], ends, np.nan)

@@ -1,0 +1,102 @@
+"""One self-contained page about a version."""
+
+import base64
+import hashlib
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from irl_dist.report import charts
+from irl_dist.report.atlas import build_atlas
+from irl_dist.report.changes import find_changes
+from irl_dist.report.crowd import MIN_CABS, Crowd
+from irl_dist.report.layers import road_layers
+from irl_dist.report.output import Location, local_file, write_whole
+from irl_dist.report.stretches import street_lists
+from irl_dist.store.edition import Edition
+
+HERE = Path(__file__).parent
+LEAFLET = "vendor/leaflet"
+SCRIPTS = ("unpack", "roads", "routes", "drawing", "overlays", "page")
+SUFFIXES = (".html", ".htm")
+
+
+def write_report(
+    store: Location,
+    out: Location,
+    *,
+    version: str | None = None,
+    evaluation: dict[str, Any] | None = None,
+    explanation: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Write the page of a version, by default the current one. A run that fails leaves `out` as it was.
+
+    `evaluation` and `explanation` are what `evaluate` and `explain` return. An explanation that holds only a
+    `problem` puts that on the page instead.
+    """
+    target = local_file(out, *SUFFIXES)
+    edition = Edition.open(store, version)
+    crowd, changes = Crowd.of(edition), find_changes(edition)
+    layers = road_layers(edition, crowd, changes.minutes)
+    atlas = build_atlas(edition, crowd, layers)
+    # The source map is not shipped, and a browser's tools would ask for it.
+    library = _read(f"{LEAFLET}/leaflet.js").partition("//# sourceMappingURL")[0]
+    script = "\n".join([library, *(_read(f"static/{name}.js") for name in SCRIPTS)])
+    page = (
+        _templates()
+        .get_template("page.html")
+        .render(
+            edition.details,
+            version=edition.version,
+            default=edition.strategies[0],
+            evaluation=evaluation,
+            explanation=explanation,
+            changes=changes,
+            layers=layers,
+            atlas=atlas,
+            lists=street_lists(edition, crowd),
+            details=edition.details,
+            min_cabs=MIN_CABS,
+            style=_read(f"{LEAFLET}/leaflet.css") + _read("static/page.css"),
+            licence=_read(f"{LEAFLET}/LICENSE"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+    write_whole(target, content := page.encode(errors="replace"))
+    return {
+        "out": str(target),
+        "version": edition.version.id,
+        "bytes": len(content),
+        "roads": atlas["roads"]["count"],
+    }
+
+
+def _read(name: str) -> str:
+    return (HERE / name).read_text(encoding="utf-8")
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(HERE / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals["charts"] = charts
+    templates.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
+    templates.filters |= {
+        "percent": charts.percent,
+        "slot": charts.slot_label,
+        "number": "{:,}".format,
+        "day": _day,
+    }
+    return templates
+
+
+def _day(iso: str) -> str:
+    day = date.fromisoformat(iso[:10])
+    return f"{day.day} {day:%B %Y}"

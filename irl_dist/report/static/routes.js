@@ -1,0 +1,41 @@
+// The likeliest route from a road, as taxi/advice.py finds it. A test holds the two equal.
+
+class Advisor {
+  constructor(advice) {
+    Object.assign(this, advice);
+    this.turnStart = Int32Array.from(totals(advice.turnCounts));
+  }
+
+  /** `isCut` says that the route goes on over roads that the page leaves out. */
+  route(first, slot) {
+    const offset = slot * this.head.length;
+    const [tried, passed] = [new Set(), new Set()];
+    const [roads, unlucky, elapsed] = [[], [1], [0]];
+    let [road, length, longest, isCut] = [first, 0, 0, false];
+    while (road >= 0) {
+      roads[length] = road;
+      tried.add(road);
+      passed.add(this.head[road]);
+      unlucky[length + 1] = unlucky[length] * (1 - this.chance[offset + road]);
+      elapsed[length + 1] = elapsed[length] + this.minutes[offset + road];
+      longest = ++length;
+      const enough = unlucky[length] <= 1 - this.evenChance || elapsed[length] >= this.maxMinutes;
+      if (length === this.maxRoads || (enough && length >= this.minRoads)) break;
+      if ((isCut = !this.hasTurns[road])) break;
+      // Step back from a road whose every way on has been tried.
+      while (length && (road = this.bestTurn(roads[length - 1], slot, tried, passed)) < 0) length--;
+    }
+    length ||= longest;
+    return { roads: roads.slice(0, length), chance: 1 - unlucky[length], minutes: elapsed[length], isCut };
+  }
+
+  bestTurn(from, slot, tried, passed) {
+    let [road, best] = [-1, 0];
+    for (let turn = this.turnStart[from]; turn < this.turnStart[from + 1]; turn++) {
+      const to = this.turnTo[turn];
+      const rank = this.ranks[(2 * slot + passed.has(this.head[to])) * this.turnTo.length + turn];
+      if (!tried.has(to) && rank > best) [road, best] = [to, rank];
+    }
+    return road;
+  }
+}
