@@ -35,7 +35,7 @@ class TravelTimes:
         length_m, slot_passes, slot_min = self._network.length_m, self._passes, self._seconds / 60
         passes, minutes = slot_passes.sum(axis=1), slot_min.sum(axis=1)
         kind = to_numpy(whole(self._network.attributes["highway"]).dictionary_encode("encode").indices)
-        class_min, class_m = np.bincount(kind, minutes), np.bincount(kind, passes * length_m)
+        class_min, class_m = (np.bincount(kind, part).astype(float) for part in (minutes, passes * length_m))
         city_pace = _blend(class_min.sum(), class_m.sum(), CITY_MIN_PER_M, CLASS_PRIOR_M)
         class_pace = _blend(class_min, class_m, city_pace, CLASS_PRIOR_M)
         all_day = _blend(minutes, passes, class_pace[kind] * length_m, ROAD_PRIOR_PASSES)[:, None]
