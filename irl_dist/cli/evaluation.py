@@ -34,16 +34,16 @@ def _minutes(value: float | None, interval: list[float] | None = None) -> str:
 
 
 def _print_slots(strategies: Result, name: str) -> None:
-    observed, fleet, hotspot = (strategies[one]["slots"] for one in ("observed", "fleet", "hotspot"))
+    observed, fleet = (strategies[one]["slots"] for one in ("observed", "fleet"))
     rows = [
         (
             slot,
-            *(_minutes(one["minutes"]) for one in (observed[slot], fleet[slot], hotspot[slot], own)),
+            *(_minutes(one["minutes"]) for one in (observed[slot], fleet[slot], own)),
             percent(own["gain"], own["gain_interval"]),
         )
         for slot, own in strategies[name]["slots"].items()
     ]
-    print_table("Minutes by slot", ["Slot", "observed", "fleet", "hotspot", name, "Shorter"], rows)
+    print_table("Minutes by slot", ["Slot", "observed", "fleet", name, "Shorter"], rows)
 
 
 def _print_competition(result: Result) -> None:

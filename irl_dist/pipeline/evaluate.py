@@ -64,6 +64,11 @@ def evaluate(
         agreement, ordering = unseen.agreement(advice), unseen.ordering()
     if len(dates) < 2:
         notes.append("One day gives no intervals, which come from resampling days.")
+    if losing := [row["adoption"] for row in competition if (row["followers_gain"] or 0) < 0]:
+        notes.append(
+            f"In the replay, followers lose once {losing[0]:.0%} of the fleet follows. "
+            "Give `train` the share that will follow, with --adoption."
+        )
     strategy = strategy or edition.strategies[0]
     return {
         "store": edition.store.location,

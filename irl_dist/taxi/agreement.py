@@ -101,7 +101,7 @@ def check_agreement(
         "share_agreeing": float(agrees.mean()),
         "later_minutes": float(openings.later_min.mean()),
         "minutes_saved": float(saved.sum() / weight.sum()),
-        "minutes_saved_interval": interval(ratio(draws @ saved, draws @ weight), np.count_nonzero(weight)),
+        "minutes_saved_interval": interval(ratio(draws @ saved, draws @ weight), int((weight > 0).sum())),
         "placebo_minutes_saved": float(read.mean()) if len(read) else None,
         "placebo_range": [float(read.min()), float(read.max())] if len(read) else None,
     }

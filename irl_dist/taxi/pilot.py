@@ -41,12 +41,11 @@ def compare_pilot(activity: Activity, advised: Bools, after: Bools, followed: Fl
     how much that gap closed: a difference in differences.
     """
     searches = np.flatnonzero(activity.is_search)
-    vehicle, day, minutes = (
-        part[searches] for part in (activity.runs.vehicle, activity.day, activity.minutes)
-    )
+    vehicle, day = activity.runs.vehicle[searches], activity.day[searches]
+    minutes = activity.minutes[searches]
     hour = np.unique(activity.local_s[searches] // 3600, return_inverse=True)[1]
     sums = np.zeros((2, len(advised), len(after)))
-    np.add.at(sums, (slice(None), vehicle, day), contrast(advised[vehicle], minutes, hour))
+    np.add.at(sums.T, (day, vehicle), contrast(advised[vehicle], minutes, hour).T)
     compared = sums[1].sum(axis=0) > 0
     if not (compared & after).any():
         raise InputError(
@@ -82,7 +81,7 @@ def compare_pilot(activity: Activity, advised: Bools, after: Bools, followed: Fl
     by_cabs = saved(_draws(fleets, random) @ sums)
     by_days = saved(_draws(periods, random) * sums.sum(axis=1)[:, None])
     spans = [
-        interval(figures, min(map(np.count_nonzero, strata)))
+        interval(figures, min(int(members.sum()) for members in strata))
         for figures, strata in ((by_cabs, fleets), (by_days, periods))
     ]
     ends = [end for span in spans if span for end in span]

@@ -5,6 +5,7 @@ searches by its policy, takes the first waiting passenger who sees it, makes the
 """
 
 import heapq
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -141,13 +142,13 @@ class Replay:
             np.array([fleet_policy.T, advice_policy.T], np.float32, order="C"),
             self.slot_of_quarter.astype(np.int64),
         )
-        passengers, duties = Passengers(*map(np.copy, self.passengers)), Duties(*map(np.copy, self.duties))
+        passengers, duties = deepcopy((self.passengers, self.duties))
         return _drive(city, passengers, duties, follows.astype(np.int64), seed)
 
     def takings(self, driven: Floats, follows: Bools) -> Takings:
         days = int(self.duties.day.max()) + 1
         cell = follows * days + self.duties.day
-        return Takings(*(np.bincount(cell, part, 2 * days).reshape(2, days) for part in driven))
+        return Takings(*np.reshape([np.bincount(cell, part, 2 * days) for part in driven], (2, 2, days)))
 
     def share_served(self, takings: Takings) -> float:
         return float(takings.pickups.sum() / len(self.passengers.trip_min))

@@ -99,7 +99,8 @@ def _rows(lines: list[str], separator: str, source: str) -> list[list[str]]:
 
 def _readings(lines: list[str], source: str, with_scores: bool) -> Iterator[Columns]:
     """Each way in which the file could be meant. The one that finds the most vehicles is right."""
-    for separator in SEPARATORS:
+    separators = [one for one in SEPARATORS if one != " "]  # Ids and times hold spaces.
+    for separator in separators:
         for number, names in enumerate(_rows(lines[:HEAD_LINES], separator, source)):
             found = candidates(tuple("time" if _SHIFT_START.fullmatch(name) else name for name in names))
             scores = [at for at, name in enumerate(names) if _SCORE.search(name)]
@@ -121,7 +122,7 @@ def _readings(lines: list[str], source: str, with_scores: bool) -> Iterator[Colu
             for vehicle in found["vehicle"]:
                 positions = {"vehicle": vehicle} | {role: at for role, (at,) in others.items()}
                 yield {role: ["".join(row[at : at + 1]) for row in rows] for role, at in positions.items()}
-    for separator in () if with_scores else SEPARATORS:
+    for separator in () if with_scores else separators:
         rows = _rows(lines, separator, source)
         yield {"vehicle": rows[0] if len(rows) == 1 else [row[0] for row in rows]}
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ ADVISED, AFTER = np.arange(CABS) < 8, np.arange(DAYS) >= 5
 
 
 def pilot(saved_min, seed=0, advised=ADVISED, after=AFTER):
-    """The advised cabs were 2 minutes better all along, and work more of the evenings, which alone got busier."""
+    """The advised cabs were 2 minutes better all along, and work more evenings, which alone got busier."""
     random = np.random.default_rng(seed)
     cab, day, _ = np.indices((CABS, DAYS, 12)).reshape(3, -1)
     evening = random.random(len(cab)) < np.where(ADVISED[cab], 0.8, 0.3)
@@ -63,7 +64,7 @@ def test_only_turns_with_a_choice_count_as_followed():
     network = network_of([(0, 0), (0, 99), (99, 50), (-99, 50)], [(0, 1), (1, 2), (2, 0), (1, 3), (3, 0)])
     roads = np.array([0, 1, 2, 0, 3, 4, 0, 1, 2, 0])
     turn_of = {pair: turn for turn, pair in enumerate(zip(network.turn_from, network.turn_to, strict=True))}
-    turns = np.array([turn_of[pair] for pair in zip(roads, roads[1:], strict=False)] + [-1])
+    turns = np.array([turn_of[pair] for pair in pairwise(roads)] + [-1])
     advice = np.repeat(np.select([network.turn_to == 1, network.turn_to == 3], [0.7, 0.3], 1)[:, None], 16, 1)
     passes = Passes(np.zeros(10, int), np.arange(10), roads, turns, np.ones(10))
     activity, streets = activity_of([{"start_min": 0, "minutes": 1}]), Streets.of(network, np.zeros(5, int))

@@ -57,7 +57,7 @@ def test_a_passenger_is_taken_once_by_whoever_comes_first():
 
 @pytest.mark.parametrize(("pickup_road", "found"), [(9, 0), (10, 1), (20, 1), (21, 1), (22, 0)])
 def test_a_passenger_waits_only_within_the_patience_window(pickup_road, found):
-    # The window is minutes 15.5 to 25.5, less 5, and road r is in sight from minute r - 1 to r + 1.
+    # The window is minutes 10.5 to 20.5, and road r is in sight from minute r - 1 to r + 1.
     assert PATIENCE_MIN == 10
     assert round_the_ring(fare(0, 600, 15.5, 40, 0, pickup_road, 0)).pickups.sum() == found
 

@@ -43,8 +43,8 @@ def test_a_list_of_vehicles_reads_the_same_however_it_was_saved(save, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "vehicle,score,time\n007,1.5,2024-03-14 21:00\n7,-2,2024-03-15T06:30:00",
-        "\ufeffScores;;\r\nSHIFT START;Cab;Score (€)\r\n14.03.2024 21:00;007;1,5\r\n;;\r\n15.03.2024 06:30;7;-2",
+        "vehicle, score, time\n007, 1.5, 2024-03-14 21:00\n7,-2,2024-03-15T06:30:00",
+        "\ufeffQ1;;\r\nSHIFT START;Cab;Score (€)\r\n14.03.2024 21:00;007;1,5\r\n;;\r\n15.03.2024 06:30;7;-2",
         'taxi_id,date,time,rating\n007,3/14/2024,9:00 PM,"1,5"\n7,3/15/2024,6:30 AM,−2\nÅsa,,,',
         "vehicle\tscore\ttime\n007\t1.5\t1710442800\n7\t-2\t2024-03-15T04:30:00Z",
     ],
