@@ -1,6 +1,7 @@
 """Bar charts, as rows that the template lays out. They are plain HTML, so they fit any width and can be read aloud."""
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 STRATEGY_LABELS = {
@@ -9,6 +10,9 @@ STRATEGY_LABELS = {
     "combined": "Pickups and best shifts",
     "demand": "Pickups alone",
     "rank-irl": "Best shifts alone",
+    "hotspot": "The nearest hotspot",
+    "random-walk": "Random turns",
+    "paper": "The 2011 method",
 }
 
 
@@ -45,8 +49,20 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 
 def slot_label(name: str) -> str:
-    """ "weekday 18-21" as "Weekday 18:00–21:00"."""
     return name.capitalize().replace("-", ":00–") + ":00"
+
+
+def day_label(iso: str) -> str:
+    day = date.fromisoformat(iso)
+    return f"{day.day} {day:%B %Y}"
+
+
+def span_label(days: Sequence[str]) -> str:
+    """From the first day to the last, with no month or year said twice."""
+    first, last = (day_label(day).split() for day in (days[0], days[-1]))
+    while first and first[-1] == last[len(first) - 1]:
+        first.pop()
+    return " ".join([*first, "to", *last] if first else last)
 
 
 def score_charts(strategies: dict[str, dict[str, Any]], default: str) -> dict[str, Any]:
@@ -69,7 +85,9 @@ def score_charts(strategies: dict[str, dict[str, Any]], default: str) -> dict[st
     return {"minutes": lay_out(minutes, "{:.1f} min".format), "slots": lay_out(by_slot, percent)}
 
 
-def competition_chart(competition: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def evaluation_charts(evaluation: dict[str, Any]) -> dict[str, Any]:
+    """All that the page takes from an evaluation, whose pilot and logs may name cabs."""
+    strategies, strategy, competition = (evaluation[key] for key in ("strategies", "strategy", "competition"))
     bars = [
         Bar(
             f"{percent(row['adoption'], 0)} follow",
@@ -82,26 +100,47 @@ def competition_chart(competition: list[dict[str, Any]]) -> list[dict[str, Any]]
         for who, kind, detail in (("followers", "main", "those who follow"), ("fleet", "", "the whole fleet"))
         if row[f"{who}_gain"] is not None
     ]
-    return lay_out(bars, percent)
+    return score_charts(strategies, strategy) | {
+        "competition": lay_out(bars, percent),
+        "loses_at": min(
+            (row["adoption"] for row in competition if (row["followers_gain"] or 0) < 0), default=None
+        ),
+        "gain": float(strategies[strategy]["gain"]),
+        "searches": int(strategies["observed"]["searches"]),
+        "days": span_label(evaluation["days"]),
+        "version": evaluation["version"],
+    }
 
 
 def explanation_charts(explanation: dict[str, Any]) -> dict[str, Any]:
-    intervals, decisions = explanation.get("intervals") or {}, explanation["decisions"]
-    weights = [
-        Bar(name.replace("_", " ").capitalize(), weight, intervals.get(name), "main")
-        for name, weight in sorted(explanation["weights"].items(), key=lambda item: -item[1])
-    ]
-    verdicts = {
-        "strict": "The mix picks the same turn",
-        "tied": "It rates another as high",
-        "violated": "It prefers another",
+    held_out, comparison = explanation["held_out"], explanation["comparison"]
+    label = {
+        name: direction[:1].upper() + direction[1:] for name, direction in explanation["rewards"].items()
     }
-    total = sum(decisions[key] for key in verdicts)
-    shares = [
-        Bar(label, decisions[key] / max(total, 1), None, "" if key == "strict" else "plain")
-        for key, label in verdicts.items()
+    names = sorted(label, key=lambda name: -explanation["weights"][name])
+    weights = [
+        Bar(label[name], explanation["weights"][name], explanation["intervals"][name], "main")
+        for name in names
     ]
-    return {"weights": lay_out(weights, percent), "decisions": lay_out(shares, percent), "total": total}
+    guesses = [
+        Bar("The mix of motives", held_out["explained"], kind="main"),
+        Bar("Always straight on", held_out["straightest"], kind="plain"),
+        Bar("A random turn", held_out["chance"], kind="plain"),
+    ]
+    differences = [
+        Bar(
+            label[name],
+            one["value"],
+            (one["value"] - one["noise"], one["value"] + one["noise"]),
+            "main" if one["clear"] else "plain",
+        )
+        for name, one in (comparison["differences"] if comparison else {}).items()
+    ]
+    return {
+        "weights": lay_out(weights, percent),
+        "guesses": lay_out(guesses, percent),
+        "differences": lay_out(differences, percent),
+    }
 
 
 def match_chart(by_day: dict[str, dict[str, int]]) -> list[dict[str, Any]]:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from irl_dist.arrays import Bools, Ints
+from irl_dist.roads.grid import build_grid, snap
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 from irl_dist.traces.runs import Runs
 
 MIN_CABS = 5  # What fewer cabs did could be one driver's habit, or home.
 GAP_SQUARE_M = 500.0
+OFF_ROAD_M = 60.0  # Beyond the usual error of a fix.
 MAX_GAPS = 200
 # Cabs are told apart by their number modulo this, in bounded memory. That can only count too few.
 _CAB_MARKS = 64
@@ -37,8 +39,12 @@ class Crowd:
 
 
 def find_gaps(network: Network, runs: Runs) -> list[dict[str, Any]]:
-    """Where the map may lack roads: squares in which the longest stop of a run matched none."""
-    lost = runs.stop_road < 0
+    """Where the map may lack roads: squares in which the longest stop of a run lay far from any."""
+    lost = np.flatnonzero(runs.stop_road < 0)
+    # Among tall buildings many fixes go unmatched although the road is there.
+    stop_x, stop_y = (axis[lost].astype(np.float64) for axis in (runs.stop_x, runs.stop_y))
+    any_road, any_heading = np.ones(len(network), bool), np.full(len(lost), np.nan)
+    lost = lost[snap(build_grid(network), stop_x, stop_y, any_heading, any_road, OFF_ROAD_M)[0] < 0]
     place = np.round((runs.stop_x[lost] + 1j * runs.stop_y[lost]) / GAP_SQUARE_M)
     squares, square, stops = np.unique(place, return_inverse=True, return_counts=True)
     cabs = _cabs_at(square, runs.vehicle[lost], len(squares))

@@ -1,7 +1,5 @@
 """The paper's pair of maps as a picture: where the best shifts search, beside the value function."""
 
-import io
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -9,10 +7,10 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 
 from irl_dist.arrays import Bools, Floats
-from irl_dist.report.charts import slot_label
+from irl_dist.files import Location, replacing
+from irl_dist.report.charts import slot_label, span_label
 from irl_dist.report.crowd import Crowd
 from irl_dist.report.layers import Layer, busiest_slot, busy_area, road_layers
-from irl_dist.report.output import Location, local_file, write_whole
 from irl_dist.roads import ragged
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
@@ -21,9 +19,8 @@ SLIDE_INCHES, DOTS_PER_INCH = (12.8, 7.2), 150
 BLANK_COLOUR = "#e0e2e5"
 
 
-def write_figure(store: Location, out: Location, *, version: str | None = None) -> str:
-    """Draw the busiest slot of a version as a PNG file, and return its path."""
-    target = local_file(out, ".png")
+def write_figure(store: Location, out: Location, *, version: str | None = None) -> None:
+    """Draw the busiest slot of a version as a PNG file."""
     edition = Edition.open(store, version)
     layers, slot = road_layers(edition, Crowd.of(edition)), busiest_slot(edition)
     passes, area = edition.findings.passes, busy_area(edition)
@@ -35,11 +32,10 @@ def write_figure(store: Location, out: Location, *, version: str | None = None) 
     right.set_title(
         f"Value of each road, {slot_label(edition.calendar.names[slot]).lower()}", loc="left", fontsize=15
     )
-    source = f"Logs of {edition.dates[0]} to {edition.dates[-1]}. {edition.network.credit}"
+    source = f"Logs of {span_label(edition.details['days'])}. {edition.network.credit}"
     figure.supxlabel(source, x=0.99, ha="right", fontsize=9, color="#555", parse_math=False)
-    figure.savefig(content := io.BytesIO(), format="png")
-    write_whole(target, content.getvalue())
-    return str(target)
+    with replacing(out) as scratch:
+        figure.savefig(scratch, format="png")
 
 
 def _draw(axes: Axes, network: Network, layer: Layer, column: int, passes: Floats, area: Floats) -> None:

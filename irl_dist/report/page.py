@@ -2,25 +2,24 @@
 
 import base64
 import hashlib
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from irl_dist.files import Location, replacing
 from irl_dist.report import charts
 from irl_dist.report.atlas import build_atlas
 from irl_dist.report.changes import find_changes
 from irl_dist.report.crowd import MIN_CABS, Crowd
 from irl_dist.report.layers import road_layers
-from irl_dist.report.output import Location, local_file, write_whole
 from irl_dist.report.stretches import street_lists
+from irl_dist.settings.fields import require
 from irl_dist.store.edition import Edition
 
 HERE = Path(__file__).parent
 LEAFLET = "vendor/leaflet"
 SCRIPTS = ("unpack", "roads", "routes", "drawing", "overlays", "page")
-SUFFIXES = (".html", ".htm")
 
 
 def write_report(
@@ -36,7 +35,7 @@ def write_report(
     `evaluation` and `explanation` are what `evaluate` and `explain` return. An explanation that holds only a
     `problem` puts that on the page instead.
     """
-    target = local_file(out, *SUFFIXES)
+    target = page_path(out)
     edition = Edition.open(store, version)
     crowd, changes = Crowd.of(edition), find_changes(edition)
     layers = road_layers(edition, crowd, changes.minutes)
@@ -51,7 +50,7 @@ def write_report(
             edition.details,
             version=edition.version,
             default=edition.strategies[0],
-            evaluation=evaluation,
+            evaluation=evaluation and charts.evaluation_charts(evaluation),
             explanation=explanation,
             changes=changes,
             layers=layers,
@@ -65,13 +64,21 @@ def write_report(
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    write_whole(target, content := page.encode(errors="replace"))
+    with replacing(target) as scratch:
+        scratch.write_bytes(content := page.encode(errors="replace"))
     return {
         "out": str(target),
         "version": edition.version.id,
         "bytes": len(content),
         "roads": atlas["roads"]["count"],
     }
+
+
+def page_path(out: Location) -> Path:
+    """The suffix keeps a slip from overwriting a log or a store's file."""
+    fits = "://" not in str(out) and Path(out).suffix.lower() in (".html", ".htm")
+    require(fits, "out", str(out), "give a local file whose name ends in .html")
+    return Path(out).expanduser()
 
 
 def _read(name: str) -> str:
@@ -92,11 +99,7 @@ def _templates() -> jinja2.Environment:
         "percent": charts.percent,
         "slot": charts.slot_label,
         "number": "{:,}".format,
-        "day": _day,
+        "day": charts.day_label,
+        "span": charts.span_label,
     }
     return templates
-
-
-def _day(iso: str) -> str:
-    day = date.fromisoformat(iso[:10])
-    return f"{day.day} {day:%B %Y}"

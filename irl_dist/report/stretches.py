@@ -16,7 +16,7 @@ from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 
 STRETCH_M = 600.0  # A few blocks.
-LISTED = 8  # Two slots' lists then fit across a sheet.
+LISTED = 8  # Four slots then fit on a sheet.
 MIN_PASSES = 30  # Fewer say little about a stretch.
 # Only the stretches that hold this share of a slot's searching are listed: a warning against a lane that nobody
 # drives helps nobody.
@@ -28,9 +28,11 @@ def street_lists(edition: Edition, crowd: Crowd) -> list[dict[str, Any]]:
     network, findings = edition.network, edition.findings
     # Nobody hails a cab on a motorway, and a cab there is on its way back.
     motorway = to_numpy(pc.starts_with(network.attributes["highway"], "motorway").fill_null(False))
-    roads = np.flatnonzero(edition.forecast.core & crowd.searched & ~motorway)
     (street,) = dense_numbers(network.attributes["name"])
     named = to_numpy(pc.greater(pc.utf8_length(network.attributes["name"]), 0).fill_null(False))
+    # A driver can use a name. Only a map with few names has its unnamed roads listed, by their coordinates.
+    findable = named | (findings.passes[named].sum() < findings.passes[~named].sum())
+    roads = np.flatnonzero(edition.forecast.core & crowd.searched & findable & ~motorway)
     x, y = network.project(network.mid_lon, network.mid_lat)
     keys = np.column_stack([street, x // STRETCH_M, y // STRETCH_M])[roads]
     stretches, stretch = np.unique(keys, axis=0, return_inverse=True)
@@ -38,7 +40,8 @@ def street_lists(edition: Edition, crowd: Crowd) -> list[dict[str, Any]]:
     passes, pickups = members @ findings.passes, members @ findings.pickups
     minutes = members @ (findings.passes * edition.strategy().expected_min) / np.maximum(passes, 1)
 
-    def rows(order: Ints, slot: int, taken: set[object]) -> list[dict[str, Any]]:
+    def rows(order: Ints, slot: int) -> list[dict[str, Any]]:
+        taken = set()
         found: list[dict[str, Any]] = []
         for one in order:
             own = members.indices[members.indptr[one] : members.indptr[one + 1]]
@@ -57,9 +60,7 @@ def street_lists(edition: Edition, crowd: Crowd) -> list[dict[str, Any]]:
     for slot, name in enumerate(edition.calendar.names):
         busy = _busy(passes[:, slot])
         better, worse = np.array_split(busy[np.argsort(minutes[busy, slot], kind="stable")], 2)
-        lists.append(
-            {"name": name, "seek": rows(better, slot, set()), "avoid": rows(worse[::-1], slot, set())}
-        )
+        lists.append({"name": name, "seek": rows(better, slot), "avoid": rows(worse[::-1], slot)})
     return lists
 
 

@@ -95,7 +95,7 @@ function streetLabels(map, roads) {
     const middle = [(first + last) >> 1, (first + last + 1) >> 1];
     const place = L.latLng([roads.y, roads.x].map((axis) => (axis[middle[0]] + axis[middle[1]]) / 2));
     const angle = Math.atan((roads.y[first] - roads.y[last]) / (roads.x[last] - roads.x[first])) || 0;
-    const reach = L.point(Math.cos(angle), Math.abs(Math.sin(angle))).multiplyBy(3.2 * name.length).add([22, 22]);
+    const reach = L.point(Math.cos(angle), Math.abs(Math.sin(angle))).multiplyBy(3.2 * name.length).add([28, 28]);
     const centre = map.latLngToContainerPoint(place);
     const box = L.bounds(centre.subtract(reach), centre.add(reach));
     if (!view.contains(place) || boxes.some((other) => other.intersects(box))) continue;
