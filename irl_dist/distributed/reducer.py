@@ -8,7 +8,7 @@ import ray
 from irl_dist.arrays import Floats
 from irl_dist.distributed.pool import Pool
 from irl_dist.distributed.regions import Lesson, own_rows, study_regions
-from irl_dist.mdp.parts import Holder, Outline, Replies, SoftSolution, members, stitch
+from irl_dist.mdp.parts import Holder, Outline, Replies, SoftSolution, stitch
 from irl_dist.mdp.soft import SoftMdp
 from irl_dist.taxi.counts import Counts
 from irl_dist.taxi.reward import RegionFit, Reward, stitch_reward
@@ -31,10 +31,9 @@ def fit_regions(
         ):
             whole[rows] = part
         fits |= learned.fits
-    roads = members(streets.region, len(streets.cells))
     rewards = [
-        stitch_reward(list(own), roads)
-        for own in zip(*(fits[region] for region in sorted(fits)), strict=True)
+        stitch_reward([fits[region][number] for region in sorted(fits)], streets, ranking)
+        for number, (_, ranking) in enumerate(lesson.rankings)
     ]
     by_period = zip(*(np.hsplit(array, lesson.periods) for array in counts), strict=True)
     return [Counts(*map(np.ascontiguousarray, arrays)) for arrays in by_period], rewards

@@ -83,7 +83,9 @@ def learn(
         )
     with steps("Solving regions"):
         all_counts = Counts(*map(sum, zip(*counts, strict=True)))
-        knowledge = gather_knowledge(activity, streets, every_day, all_counts, rewards[0].reward, settings)
+        knowledge = gather_knowledge(
+            activity, streets, every_day, all_counts, rewards[0].reward, settings.adoption
+        )
         solved = _solve(pool, streets, knowledge, recipes)
     return Learned(ranked, all_counts, rewards[0], knowledge, solved, road_costs.result(), trial, notes)
 
@@ -111,11 +113,15 @@ def _solve(pool: Pool, streets: Streets, knowledge: Knowledge, recipes: dict[str
     outlines = outline_parts(streets.network.turn_start, streets.network.turn_to, streets.region)
     plans = pool.map(make_plan, [(*shared, recipe) for recipe in distinct])
     solutions = [solve_regions(pool, plan.mdp, plan.values, outlines, TOLERANCE) for plan in plans]
-    policies = [*(solution.policy for solution in solutions), knowledge.fleet]
-    *expected, fleet_min = pool.map(expected_minutes, [(*shared, pool.share(policy)) for policy in policies])
+    policies = [
+        plan.policy(streets, solution.policy) for plan, solution in zip(plans, solutions, strict=True)
+    ]
+    *expected, fleet_min = pool.map(
+        expected_minutes, [(*shared, pool.share(policy)) for policy in (*policies, knowledge.fleet)]
+    )
     strategies, facts = {}, {}
     for name, recipe in recipes.items():
         solution = solutions[at := distinct.index(recipe)]
-        strategies[name] = Strategy(solution.values, expected[at], solution.policy)
+        strategies[name] = Strategy(solution.values, expected[at], policies[at])
         facts[name] = recipe._asdict() | {"residual": solution.residual, "rounds": solution.rounds}
     return Solved(strategies | {"fleet": Strategy(-fleet_min, fleet_min, knowledge.fleet)}, facts)

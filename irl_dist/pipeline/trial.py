@@ -12,6 +12,7 @@ from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.counts import Counts
 from irl_dist.taxi.demonstrators import rank_thirds
 from irl_dist.taxi.judging import Judge, ordering
+from irl_dist.taxi.replay import Replay
 from irl_dist.taxi.reward import Reward
 from irl_dist.taxi.strategies import gather_knowledge
 from irl_dist.taxi.streets import Streets
@@ -41,12 +42,14 @@ def run_trial(
             "It gets no weight, and rank-irl keeps to the fleet's turns."
         )
     knowledge = gather_knowledge(
-        activity, streets, period == FITTING, counts[FITTING], reward.reward, settings
+        activity, streets, period == FITTING, counts[FITTING], reward.reward, settings.adoption
     )
-    judges = tuple(Judge.of(activity, streets, period == held, counts[held]) for held in (TUNING, SCORING))
+    tuner, scorer = (Judge.of(activity, streets, period == held, counts[held]) for held in (TUNING, SCORING))
+    # Many followers take each other's passengers, which only a replay shows.
+    rivals = settings.adoption and Replay.of(activity, streets, period == TUNING, tuner.demand.minutes)
     recipes = default_recipes(settings, has_signal)
     distinct = list(dict.fromkeys(recipes.values()))
-    shared = pool.share(streets), pool.share(knowledge), pool.share(judges)
+    shared = [pool.share(one) for one in (streets, knowledge, rivals or tuner, scorer)]
     tuned = pool.map(tune, [(*shared, recipe, settings.temperature is not None) for recipe in distinct])
     attempts = {name: tuned[distinct.index(recipe)] for name, recipe in recipes.items()}
     if "combined" in attempts and settings.reward_weight is None:
@@ -55,7 +58,7 @@ def run_trial(
         )
 
     outcomes = {name: attempt.scored for name, attempt in attempts.items()}
-    table = judges[1].table(outcomes | {"fleet": judges[1].run(streets, knowledge.fleet)})
+    table = scorer.table(outcomes | {"fleet": scorer.run(streets, knowledge.fleet)})
     default = table[next(iter(attempts))]
     dates = {
         f"{name}_days": [str(activity.days[day]) for day in np.flatnonzero(period == held)]

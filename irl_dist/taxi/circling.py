@@ -12,6 +12,7 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.taxi.simulation import MAX_SEARCH_MIN, RENEWAL_MIN, Starts, World, draw_turn, uniform
 
 MAX_STEPS = 4096
+PRIOR_PASSES = 3.0  # A road that few simulated cabs drove is taken to have no laps.
 
 
 class Laps(NamedTuple):
@@ -25,6 +26,14 @@ class Laps(NamedTuple):
     @classmethod
     def zeros(cls, roads: int, turns: int, slots: int) -> "Laps":
         return cls(*(np.zeros((slots, size), np.float32) for size in (roads, roads, turns, turns)))
+
+    def fresh(self) -> Floats:
+        """[roads, slots]: the share of its chance that a pass keeps."""
+        return (1 - self.stale / (self.passes + PRIOR_PASSES)).T
+
+    def lost_chance(self) -> Floats:
+        """[turns, slots]: the chance that taking each turn goes on to lose in a lap."""
+        return (self.blame / (self.turns + PRIOR_PASSES)).T
 
 
 def add_laps(laps: Laps, world: World, starts: Starts, searches: int, seed: int) -> None:

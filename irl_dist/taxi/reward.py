@@ -11,11 +11,13 @@ from irl_dist.errors import SolverError
 from irl_dist.irl import OverlappingRanks, fit_rank_irl
 from irl_dist.taxi.demand import with_nearby_slots
 from irl_dist.taxi.demonstrators import Demonstrators
+from irl_dist.taxi.streets import Streets
 from irl_dist.traces.runs import Passes
 
 RARE_SHARE = 1e-4  # Keeps a road that few have driven from getting a large scale.
 # A slot's departure from the all-day weights counts for half at this sum of its demonstrators' shares of the road.
 SLOT_PRIOR_SHARES = 8.0
+OWN_WEIGHT = 0.2  # of a road's own reward, beside that of all the roads at its junctions
 FIT_TOLERANCE = 1e-3
 REVISING_NU = 0.8
 MAX_PRUNED_SHARE = 0.1
@@ -86,17 +88,7 @@ def fit_region(features: csc_array, ranking: Ranking, slot: Ints, slots: int) ->
     all_day = weights if ranking.nu is None else margin * weights * scale
     reward = np.repeat(all_day[:, None], slots, axis=1)
     if ranking.nu is not None:
-        surprise, evidence = np.zeros((2, *reward.shape))
-        for number in np.unique(slot[ranked]):
-            own = ranked[slot[ranked] == number]
-            if len(set(ranking.ranks[own].tolist())) > 1:
-                own_rows = scaled[own]
-                own_weights, own_margin, _ = _fit(own_rows, ranking.ranks[own], ranking.nu)
-                evidence[:, number] = own_rows.sum(axis=0) / scale
-                surprise[:, number] = (
-                    len(own) * own_margin * own_weights / scale - all_day * evidence[:, number]
-                )
-        reward += with_nearby_slots(surprise) / (with_nearby_slots(evidence) + SLOT_PRIOR_SHARES)
+        reward += _slot_departures(rows[ranked], ranking.ranks[ranked], slot[ranked], slots, all_day)
     return RegionFit(reward, shares, np.column_stack([best, worst]), rows @ all_day, margin, status)
 
 
@@ -119,14 +111,33 @@ def revise_ranks(features: csr_array, ranking: Ranking, method: str) -> Ranking:
     return ranking._replace(ranks=ranks)
 
 
-def stitch_reward(fits: list[RegionFit], roads_of_region: list[Ints]) -> Reward:
-    order = np.argsort(np.concatenate(roads_of_region))
+def stitch_reward(fits: list[RegionFit], streets: Streets, ranking: Ranking) -> Reward:
+    """`fits` has one entry for each region."""
+    order = np.argsort(np.argsort(streets.region, kind="stable"))
     reward, shares, visits = (np.concatenate([fit[field] for fit in fits])[order] for field in range(3))
+    if ranking.nu is not None:
+        evidence = (shares + RARE_SHARE)[:, None]
+        reward = OWN_WEIGHT * reward + streets.spread(reward * evidence, 1) / streets.spread(evidence, 1)
     reward -= np.average(reward, axis=0, weights=shares)
     spread = np.sqrt(np.average(reward**2, axis=0, weights=shares))
     reward = np.divide(reward, spread, out=np.zeros_like(reward), where=spread > 0).astype(np.float32)
     scores = sum((fit.scores for fit in fits[1:]), fits[0].scores)
     return Reward(reward, visits, scores, [fit.margin for fit in fits], [fit.status for fit in fits])
+
+
+def _slot_departures(rows: csr_array, ranks: Ints, slot: Ints, slots: int, all_day: Floats) -> Floats:
+    """[roads, slots]: each slot's own Rank IRL reward less the all-day one, shrunk by how little it rests on.
+
+    A slot has too few demonstrators to leave any outside the margin. At ν = 1 every multiplier is at its bound, so
+    margin times weights is the difference of the two ranks' means, and all slots are solved by one product.
+    """
+    group = 2 * slot.astype(np.int64) + ranks - 1
+    sizes = np.bincount(group, minlength=2 * slots).reshape(slots, 2)
+    member = csr_array((np.ones(len(group)), (group, np.arange(len(group)))), shape=(2 * slots, len(group)))
+    sums = (member @ rows).toarray().T.reshape(-1, slots, 2) * sizes.all(axis=1)[:, None]
+    means, evidence = sums / np.maximum(sizes, 1), sums.sum(axis=2)
+    surprise = sizes.sum(axis=1) * (means[..., 0] - means[..., 1]) - all_day[:, None] * evidence
+    return with_nearby_slots(surprise) / (with_nearby_slots(evidence) + SLOT_PRIOR_SHARES)
 
 
 def _fit(features: csr_array, ranks: Ints, nu: float | None) -> tuple[Floats, float, str]:

@@ -11,6 +11,7 @@ from scipy.sparse import load_npz
 from irl_dist import export, fit_rank_irl, load_model, train
 from irl_dist.errors import InputError
 from irl_dist.experiments.demo import reward_against_demand
+from irl_dist.mdp.soft import approach
 from irl_dist.pipeline import ranking
 from irl_dist.store.edition import Edition
 from irl_dist.taxi.judging import Judge
@@ -79,13 +80,14 @@ def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_sto
     )
     fleet, reward = edition.strategy("fleet").probability, edition.findings.reward
     true = Knowledge(judge.demand, fleet, reward, judge.starts)
-    scrambled = true._replace(demand=Demand(*map(rng.permutation, judge.demand)))
+    scrambled = true._replace(demand=Demand(judge.demand.minutes, rng.permutation(judge.demand.chance)))
 
-    def policy(knowledge, kind="rank-irl"):
-        return make_plan(streets, knowledge, Recipe(kind, (1.0,), 1.0)).policy
+    def policy(knowledge, source="reward"):
+        plan = make_plan(streets, knowledge, Recipe(source, (0.3, 0.15)))
+        return plan.policy(streets, approach(plan.mdp, plan.values, policies=2)[1])
 
     assert np.array_equal(policy(true), policy(scrambled))
-    assert not np.allclose(policy(true, "searches"), policy(scrambled, "searches"))
+    assert not np.allclose(policy(true, "counts"), policy(scrambled, "counts"))
     without_signal = policy(true._replace(reward=rng.permutation(reward)))
     learned, usual, blind = (
         judge.run(streets, one).minutes.mean() for one in (policy(true), fleet, without_signal)

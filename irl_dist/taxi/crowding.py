@@ -1,0 +1,45 @@
+"""What is left of a road's pickup chance when many cabs follow the same advice.
+
+A passenger who waits while k cabs are expected is picked up with chance 1 − exp(−k), so each pass wins a share
+(1 − exp(−k)) / k of the road's passengers. Advice changes k.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irl_dist.arrays import Floats, Ints
+from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.counts import Counts
+from irl_dist.taxi.demand import MAX_CHANCE, Demand
+from irl_dist.taxi.replay import PATIENCE_MIN
+
+MAX_RELIEF = 1.5  # The fleet's counts say little about a road that nearly every cab has left.
+
+
+class Crowd(NamedTuple):
+    adoption: float
+    cabs: Floats  # [roads, slots]: the fleet's vacant passes during one passenger's wait
+
+    @classmethod
+    def of(cls, activity: Activity, searches: Ints, counts: Counts, adoption: float) -> "Crowd":
+        """`counts` are those of these searches."""
+        _, first = np.unique(activity.local_s[searches] // 3600, return_index=True)
+        hours = np.bincount(activity.slot[searches[first]], minlength=len(activity.calendar))
+        return cls(adoption, counts.passes * (PATIENCE_MIN / 60 / np.maximum(hours, 1)).astype(np.float32))
+
+    def chance_left(self, demand: Demand, advised_passes: Floats) -> Floats:
+        """[roads, slots]: each pass's chance, if followers spread their time as these passes do."""
+        fleet_min, advised_min = (
+            (passes * demand.minutes).sum(axis=0) for passes in (self.cabs, advised_passes)
+        )
+        followers = advised_passes * (fleet_min / np.maximum(advised_min, 1e-9))
+        cabs = (1 - self.adoption) * self.cabs + self.adoption * followers
+        return np.minimum(
+            demand.chance * np.minimum(_share(cabs) / _share(self.cabs), MAX_RELIEF), MAX_CHANCE
+        )
+
+
+def _share(cabs: Floats) -> Floats:
+    cabs = np.maximum(cabs, 1e-6)
+    return -np.expm1(-cabs) / cabs
