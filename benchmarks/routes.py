@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.cli.output import print_table
 from irl_dist.pipeline.route import stored_costs
 from irl_dist.roads.network import Network
@@ -19,7 +19,7 @@ from irl_dist.taxi.activity import Activity, NamedRuns
 from irl_dist.taxi.navigation.costs import RoadCosts
 from irl_dist.taxi.navigation.learn import rank_trips
 from irl_dist.taxi.navigation.times import TravelTimes
-from irl_dist.taxi.navigation.ways import U_TURN_MIN, Place, cheapest_way
+from irl_dist.taxi.navigation.ways import U_TURN_MIN, Place, Way, cheapest_way
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.days import ServiceDays
 from irl_dist.traces.logs import plan_logs
@@ -45,20 +45,24 @@ class Trips:
         visits = (np.ones(inner.sum()), (every.run[inner], every.road[inner]))
         self.visits = csr_array(visits, shape=(len(self.rank), len(network)))  # without the two end roads
 
-    def draw_fast(self, count: int) -> Ints:
+    def draw(self, among: Bools, count: int) -> Ints:
         runs, core = self.activity.runs, self.network.core
-        usable = (self.rank == 1) & core[runs.first_road] & core[runs.last_road] & (runs.passes > 2)
+        usable = among & core[runs.first_road] & core[runs.last_road] & (runs.passes > 2)
         return np.random.default_rng(0).permutation(np.flatnonzero(usable))[:count]
+
+    def way(self, trip: int, router: Router) -> Way:
+        runs = self.activity.runs
+        ends = [Place(runs.first_road[trip], 0.5)], [Place(runs.last_road[trip], 0.5)]
+        return cheapest_way(self.network, router[0](self.activity.slot[trip]), *ends, router[1])
 
     def judge(self, trips: Ints, router: Router | None) -> Floats:
         """[3, trips]: overlap, minutes and kilometres of a router's ways, or with None of the trips' own."""
-        network, runs, rows = self.network, self.activity.runs, []
+        network, rows = self.network, []
         for trip in trips:
             slot, own = self.activity.slot[trip], slice(*self.visits.indptr[trip : trip + 2])
             taken = way = np.repeat(self.visits.indices[own], self.visits.data[own].astype(int))
             if router:
-                ends = [Place(runs.first_road[trip], 0.5)], [Place(runs.last_road[trip], 0.5)]
-                way = cheapest_way(network, router[0](slot), *ends, router[1]).roads[1:-1]
+                way = self.way(trip, router).roads[1:-1]
             shared_m, either_m = (
                 network.length_m[of(way, taken)].sum() for of in (np.intersect1d, np.union1d)
             )
@@ -90,7 +94,7 @@ def compare(later: Trips, costs: RoadCosts, count: int) -> None:
         "route (both)": (costs.cost, U_TURN_MIN),
         "as driven": None,
     }
-    trips = later.draw_fast(count)
+    trips = later.draw(later.rank == 1, count)
     judged = {label: later.judge(trips, router) for label, router in routers.items()}
     rows = [
         (
@@ -105,6 +109,19 @@ def compare(later: Trips, costs: RoadCosts, count: int) -> None:
     ]
     title = f"{len(trips):,} unseen fast trips; differences from {MEAN_SPEED}, with 95% intervals"
     print_table(title, ("route", "overlap", "difference", "minutes", "difference", "km"), rows)
+
+
+def check_minutes(later: Trips, costs: RoadCosts, count: int) -> None:
+    ratios = []
+    for trip in later.draw(later.rank > 0, count):
+        roads, driven = later.way(trip, (costs.cost, U_TURN_MIN))
+        expected_min = driven @ costs.minutes(later.activity.slot[trip])[roads]
+        ratios.append(later.activity.runs.seconds[trip] / 60 / expected_min)
+    low, median, high = np.quantile(ratios, [0.1, 0.5, 0.9])
+    print(
+        f"{len(ratios):,} unseen trips of any rank took a median of {median:.2f} times the route's "
+        f"expected minutes; four in five took {low:.2f} to {high:.2f} times."
+    )
 
 
 def cover(later: Trips, costs: RoadCosts) -> None:
@@ -132,11 +149,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("store")
     parser.add_argument("later_logs")
-    parser.add_argument("--trips", type=int, default=1500, help="how many fast trips are routed")
+    parser.add_argument("--trips", type=int, default=1500, help="how many trips are routed")
     arguments = parser.parse_args()
     edition = Edition.open(arguments.store)
     costs, later = stored_costs(edition), match_later(edition, arguments.later_logs)
     compare(later, costs, arguments.trips)
+    check_minutes(later, costs, arguments.trips)
     cover(later, costs)
 
 

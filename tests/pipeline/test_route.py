@@ -91,3 +91,14 @@ def test_the_command_lists_the_streets(city_store, ends, capsys):
 def test_a_bad_point_is_named(city_store, ends, point, message):
     with pytest.raises(InputError, match=message):
         route(city_store, ends[0], point)
+
+
+def test_a_route_goes_round_an_avoided_road(city_store, ends, monkeypatch):
+    edition, before = (
+        Edition.open(city_store),
+        [road["edge_id"] for road in route(city_store, *ends)["route"]],
+    )
+    avoided = before[len(before) // 2]
+    core = edition.network.strong_core(edition.network.attributes["edge_id"].to_numpy() != avoided)
+    monkeypatch.setattr(Edition, "forecast", edition.forecast._replace(core=core))
+    assert avoided not in [road["edge_id"] for road in route(city_store, *ends)["route"]]
