@@ -14,6 +14,8 @@ from irl_dist.mdp.checks import frozen
 SAMPLES_PER_REWARD = 40
 CONCENTRATION = 0.5  # Below 1, samples favour the faces: true weights are often near 0.
 CLIMBS = 4
+CLOSE_LEAD = 0.02  # Of a constraint's largest lead.
+LEAST_STIFFNESS = 1e-6  # Keeps a change finite where no constraint is close.
 IDLE_LINES_PER_REWARD = 6  # A climb ends after this many lines without a gain.
 
 
@@ -33,16 +35,28 @@ def _climb(constraints: Constraints, weights: Floats, rng: np.random.Generator) 
     violations, idle = constraints.violations(weights), 0
     while violations > 0 and idle < IDLE_LINES_PER_REWARD * rewards:
         # Changing weights in proportion to their size suits rewards of any strength; a corner revives one.
-        if rng.random() < 0.5:
-            towards = weights * rng.exponential(size=rewards)
+        kind = rng.integers(3)
+        if kind == 0:
+            change: Floats = weights * rng.exponential(size=rewards)
+        elif kind == 1:
+            change = np.eye(rewards)[rng.integers(rewards)]
         else:
-            towards = np.eye(rewards)[rng.integers(rewards)]
-        moved = _best_on_line(constraints, weights, towards / towards.sum() - weights)
+            change = _along_ridge(constraints, weights, rng)
+        moved = _best_on_line(constraints, weights, change - change.sum() * weights)
         now = constraints.violations(moved)
         idle = 0 if now < violations else idle + 1
         if now <= violations:
             weights, violations = moved, now
     return weights
+
+
+def _along_ridge(constraints: Constraints, weights: Floats, rng: np.random.Generator) -> Floats:
+    """A random change that disturbs the close constraints least: rewards that go together form ridges."""
+    terms = constraints.leads[np.abs(constraints.leads @ weights) < CLOSE_LEAD] * weights
+    stiffness, axes = np.linalg.eigh(terms.T @ terms)
+    # Scaling all weights disturbs nothing, but the caller takes that part out.
+    change = weights * (axes @ (rng.normal(size=len(weights)) / np.sqrt(np.abs(stiffness) + LEAST_STIFFNESS)))
+    return change / np.abs(change).max()
 
 
 def _best_on_line(constraints: Constraints, weights: Floats, direction: Floats) -> Floats:

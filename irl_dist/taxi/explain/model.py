@@ -89,7 +89,7 @@ def _backward_pass(
         stopped = min(now + model.stop_steps, end)
         for place in range(places):
             early = np.uint32(min(now + model.steps[place], end))
-            tardy, late = np.uint32(min(early + 1, end)), model.late[place]
+            tardy, late = early + np.uint32(early < end), model.late[place]
             vacant = values[early, place] + late * (values[tardy, place] - values[early, place])
             busy = hired[early] + late * (hired[tardy] - hired[early])
             after_leg[place] = vacant + model.chance[place] * (busy - vacant)

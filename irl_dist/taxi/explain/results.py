@@ -11,7 +11,7 @@ from irl_dist.taxi.explain.area import Area
 from irl_dist.taxi.explain.rewards import STOPPING, straightness
 
 # On noisy decisions the line search does nearly all the good, and a wider MILP only costs time.
-LIMITS = Limits(rounds=4, nodes=100, binaries=30)
+LIMITS = Limits(rounds=5, nodes=100, binaries=30)
 FEWEST_SHIFTS = 12  # With fewer, searches are held out and resampled instead of shifts.
 NEVER = 1e3  # A weight on stopping that no other reward outweighs.
 # Standard errors that make a difference more than noise. A dozen are tested at once.
