@@ -23,8 +23,8 @@ def write_report(
 ) -> dict[str, Any]:
     """Write a version's page, and return its path, version and size.
 
-    `evaluation` is what `evaluate` returned, or a file of what `evaluate --json` printed. `png` also draws the
-    paper's pair of maps, in a file named as the page is.
+    `evaluation` is what `evaluate` returned, or a file of what `evaluate --json` printed. `png` also draws
+    the paper's pair of maps, in a file named as the page is.
     """
     target, steps = page.page_path(out), Steps()
     version, explanation = Store(store).version(version).id, None

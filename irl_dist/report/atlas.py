@@ -23,7 +23,7 @@ BLANK = -(2**15)
 
 
 def choose_roads(edition: Edition) -> tuple[Ints, Bools]:
-    """The roads on the page, and for which of them it holds the turns: the busiest, and one turn beyond them."""
+    """The page's roads: the busiest and those one turn beyond. Also which of them have their turns."""
     network, room = edition.network, MAX_ROAD_SLOTS // len(edition.calendar)
     place = np.empty(len(network), np.int64)
     place[np.argsort(-edition.findings.passes.sum(axis=1), kind="stable")] = np.arange(len(network))
@@ -72,7 +72,7 @@ def build_atlas(edition: Edition, crowd: Crowd, layers: dict[str, Layer]) -> dic
 def turn_preferences(network: Network, turns: Ints, policy: Floats, core: Bools) -> Ints:
     """[2 * turns, slots]: each turn's rank among its road's, and after all those, its rank if it leads back.
 
-    Advice only compares weights, so ranks give the same routes in a quarter of the bytes. The highest rank wins,
+    Advice only compares weights, so ranks give the same routes in far fewer bytes. The highest rank wins,
     and 0 is never taken.
     """
     weight = policy[turns] + advice.LEAST_PROBABILITY * core[network.turn_to[turns], None]

@@ -1,4 +1,4 @@
-"""Bar charts, as rows that the template lays out. They are plain HTML, so they fit any width and can be read aloud."""
+"""Bar charts, as rows that the template lays out. As plain HTML, they fit any width."""
 
 from collections.abc import Callable, Sequence
 from datetime import date

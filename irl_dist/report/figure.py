@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from irl_dist.arrays import Bools, Floats
 from irl_dist.files import Location, replacing
@@ -24,7 +25,7 @@ def write_figure(store: Location, out: Location, *, version: str | None = None) 
     edition = Edition.open(store, version)
     layers, slot = road_layers(edition, Crowd.of(edition)), busiest_slot(edition)
     passes, area = edition.findings.passes, busy_area(edition)
-    figure = Figure(SLIDE_INCHES, DOTS_PER_INCH, layout="constrained")
+    figure = Figure(SLIDE_INCHES, DOTS_PER_INCH, layout=ConstrainedLayoutEngine(h_pad=0.12))
     left, right = figure.subplots(1, 2)
     _draw(left, edition.network, layers["best"], 0, passes.sum(axis=1), area)
     _draw(right, edition.network, layers["value"], slot, passes[:, slot], area)
@@ -47,7 +48,8 @@ def _draw(axes: Axes, network: Network, layer: Layer, column: int, passes: Float
         axes.plot(
             *_lines(network, classes == number), color=colour, linewidth=0.7 * width, solid_capstyle="round"
         )
-    axes.set(xlim=area[:, 0], ylim=area[:, 1], xticks=[], yticks=[], aspect="equal")
+    square = area.mean(axis=0) + np.ptp(area, axis=0).max() * np.array([[-0.5], [0.5]])
+    axes.set(xlim=square[:, 0], ylim=square[:, 1], xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set_color(BLANK_COLOUR)
     scale = ScalarMappable(
         BoundaryNorm(breaks, len(layer.colours), extend="both"), ListedColormap(layer.colours)

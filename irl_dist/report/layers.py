@@ -37,7 +37,7 @@ class Layer(NamedTuple):
         return (SIGNED_WIDTHS if self.signed else RISING_WIDTHS)[:: -1 if self.less_is_better else 1]
 
     def breaks(self, column: int, passes: Floats) -> Floats:
-        """The six rising bounds between classes. Busy roads count for more, or the centre would be one colour."""
+        """The bounds between classes. Busy roads count for more, or the centre would be one colour."""
         values = (self.values if self.scaled_by is None else self.scaled_by)[:, column]
         known, step = ~np.isnan(values), 10.0**-self.decimals
         wanted = np.array(SIGNED_QUANTILES if self.signed else RISING_QUANTILES)
@@ -58,7 +58,6 @@ class Layer(NamedTuple):
 def road_layers(edition: Edition, crowd: Crowd, change_min: Floats | None = None) -> dict[str, Layer]:
     findings, strategy = edition.findings, edition.strategy()
     advised, searched = edition.forecast.core[:, None], crowd.searched[:, None]
-    in_minutes = edition.details["recipes"][edition.strategies[0]]["kind"] == "searches"
     best, worst = (
         np.where(searched, 1000 * visits[:, None] / max(visits.sum(), 1e-12), np.nan)
         for visits in (findings.best_visits, findings.worst_visits)
@@ -76,8 +75,8 @@ def road_layers(edition: Edition, crowd: Crowd, change_min: Floats | None = None
         ),
         "value": Layer(
             "Value",
-            "minutes, counted as a loss" if in_minutes else "discounted reward",
-            "What the planner makes of each road and all that follows it. Advice leads towards higher values.",
+            "discounted reward" if edition.settings.preset else "minutes, counted as a loss",
+            "What the planner makes of each road and all that follows it. Advice heads for higher values.",
             np.where(advised, strategy.value, np.nan),
             decimals=1,
             blank="no advice",
@@ -110,7 +109,7 @@ def road_layers(edition: Edition, crowd: Crowd, change_min: Floats | None = None
         "contrast": Layer(
             "Best less worst",
             per_thousand,
-            "Blue where the best shifts search more than the worst, orange where they search less. All hours.",
+            "Blue where the best shifts search more than the worst, orange where less. All hours.",
             best - worst,
             decimals=2,
             signed=True,

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 
 def pack(array: NDArray[Any]) -> dict[str, str]:
-    """An array of [roads, slots] goes slot by slot. Bytes of equal weight go together, which compresses better."""
+    """[roads, slots] goes slot by slot. Bytes of equal weight go together, which compresses better."""
     flat = np.ascontiguousarray(array.T, array.dtype.newbyteorder("<")).ravel()
     planes = flat.view(np.uint8).reshape(-1, flat.itemsize).T
     return {"packed": flat.dtype.name, "bytes": _deflated(planes.tobytes())}

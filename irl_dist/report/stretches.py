@@ -1,6 +1,6 @@
 """The streets to seek and to avoid in each slot.
 
-A street may be good at one end and poor at the other, so it is judged in stretches: its roads within one square.
+A street may be good at one end and poor at the other, so it is judged in stretches, square by square.
 """
 
 from typing import Any
@@ -18,13 +18,13 @@ from irl_dist.store.edition import Edition
 STRETCH_M = 600.0  # A few blocks.
 LISTED = 8  # Four slots then fit on a sheet.
 MIN_PASSES = 30  # Fewer say little about a stretch.
-# Only the stretches that hold this share of a slot's searching are listed: a warning against a lane that nobody
-# drives helps nobody.
+# Only the stretches that hold this share of a slot's searching are listed: a warning against a lane that
+# nobody drives helps nobody.
 BUSY_SHARE = 0.8
 
 
 def street_lists(edition: Edition, crowd: Crowd) -> list[dict[str, Any]]:
-    """For each slot its `name`, and the stretches to `seek` and to `avoid`, with one row at most for a street."""
+    """For each slot its `name`, and the stretches to `seek` and to `avoid`, each street at most once."""
     network, findings = edition.network, edition.findings
     # Nobody hails a cab on a motorway, and a cab there is on its way back.
     motorway = to_numpy(pc.starts_with(network.attributes["highway"], "motorway").fill_null(False))

@@ -1,6 +1,7 @@
 // Draws the roads on canvas tiles. Panning then moves finished tiles, and draws only those that come into view.
 
 const BLANK_ROAD = { colour: "#d5d8dc", width: 0.8 };
+const BASE_ROAD = { colour: "#a9afb8", width: 0.9 }; // under shapes, which would hide a paler one
 const ZOOMS = { minZoom: -10, maxZoom: 2 }; // At zoom 0 a pixel is a metre.
 const MAX_LABELS = 28;
 
@@ -14,11 +15,11 @@ function spell(steps, decimals) {
   return (steps / 10 ** decimals).toLocaleString("en", digits).replace("-", "−");
 }
 
-/** One layer in one slot. Without a layer, every road is blank. */
+/** One layer in one slot. Without a layer, the roads are only a base map. */
 class Paint {
   constructor(roads, layer, slot) {
     this.layer = layer;
-    this.pens = [BLANK_ROAD];
+    this.pens = [layer ? BLANK_ROAD : BASE_ROAD];
     this.pen = new Uint8Array(roads.count);
     if (!layer) return;
     const column = layer.breaks.length > 1 ? slot : 0;

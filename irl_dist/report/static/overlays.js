@@ -1,7 +1,8 @@
 // What lies over the roads: regions, gaps in the map, and a route.
 
 const ROUTE_COLOUR = "#d6246e";
-const GAP_COLOUR = "#b85408";
+const GAP_COLOURS = ["#f3d2a6", "#e79d4b", "#c2610f", "#753104"];
+const GAP_BREAKS = [20, 100, 500]; // stops
 
 function tip(title, detail) {
   const box = element("div");
@@ -31,21 +32,21 @@ function regionOverlay({ regions, regionColours: colours }) {
 function gapOverlay({ gaps, gapSquareM }) {
   const half = gapSquareM / 2;
   const shapes = gaps.map(({ x, y, stops, cabs }) => {
-    const square = L.bounds([y - half, x - half], [y + half, x + half]);
-    const corners = [square.min, square.max].map((corner) => [corner.x, corner.y]);
+    const corners = [-half, half].map((offset) => [y + offset, x + offset]);
+    const fillColor = GAP_COLOURS[GAP_BREAKS.filter((least) => stops >= least).length];
     const detail = `by ${spell(cabs, 0)} cabs`;
-    return L.rectangle(corners, { color: GAP_COLOUR, weight: 1.5, fillOpacity: 0.35 }).bindTooltip(
+    return L.rectangle(corners, { color: GAP_COLOURS[2], weight: 0.7, fillColor, fillOpacity: 0.6 }).bindTooltip(
       () => tip(`${spell(stops, 0)} stops off the map`, detail),
       { sticky: true },
     );
   });
-  const about = "Squares in which several cabs stopped away from any road: a missing road, a car park, or the map's edge.";
+  const about = "Where several cabs stopped away from any road: a missing road, a car park, or poor GPS.";
   return {
     shapes,
     about: gaps.length ? about : "There is no place where several cabs stopped away from the roads.",
-    unit: `${gapSquareM} m square with stops off the map`,
-    colours: [`${GAP_COLOUR}66`],
-    ticks: [],
+    unit: `stops in a ${gapSquareM} m square`,
+    colours: GAP_COLOURS.map((colour) => `${colour}99`),
+    ticks: GAP_BREAKS,
   };
 }
 
