@@ -43,7 +43,7 @@ class Layer(NamedTuple):
         wanted = np.array(SIGNED_QUANTILES if self.signed else RISING_QUANTILES)
         if self.less_is_better and not self.signed:
             wanted = 1 - wanted[::-1]
-        bounds = np.zeros(len(wanted))
+        bounds: Floats = np.zeros(len(wanted))
         if known.any():
             sizes = np.abs(values[known]) if self.signed else values[known]
             bounds = np.quantile(sizes, wanted, weights=np.sqrt(1.0 + passes[known]), method="inverted_cdf")
