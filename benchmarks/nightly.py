@@ -3,15 +3,13 @@
 import argparse
 import json
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
 from benchmarks import data
+from benchmarks.process import IRL_DIST, SAN_FRANCISCO, measure
 from irl_dist.experiments.city import simulate_city
 from irl_dist.store.store import Store
 
@@ -47,15 +45,12 @@ def main() -> None:
         share = seconds / best["from scratch"][0]
         print(f"{name:<13}{seconds:6.1f} s {share:5.0%}  {record['outcome']}: {steps}")
     record = best["one new day"][1]
-    print(
-        f"{len(record['run']['reused_days'])} of {len(record['days'])} days were reused. Tables are equal."
-    )
+    print(f"{len(record['run']['reused_days'])} of {len(record['days'])} days were reused. Tables are equal.")
 
 
 def san_francisco() -> tuple[list[str], date]:
     traces, roads = data.san_francisco()
-    reading = ["--columns=lat,lon,occupied,time", "--timezone=America/Los_Angeles"]
-    return [f"--traces={traces}", f"--roads={roads}", *reading], LAST_WHOLE_DAY
+    return [f"--traces={traces}", f"--roads={roads}", *SAN_FRANCISCO], LAST_WHOLE_DAY
 
 
 def simulated(folder: Path) -> tuple[list[str], date]:
@@ -64,12 +59,8 @@ def simulated(folder: Path) -> tuple[list[str], date]:
 
 
 def run(flags: list[str], store: Path, day: date) -> tuple[float, dict[str, Any]]:
-    command = [sys.executable, "-m", "irl_dist", "nightly", *flags, f"--out={store}", f"--date={day}"]
-    began = time.perf_counter()
-    done = subprocess.run([*command, "--report=none", "--json"], capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return time.perf_counter() - began, json.loads(done.stdout)
+    done = measure(*IRL_DIST, "nightly", *flags, "--out", store, "--date", day, "--report=none", "--json")
+    return done.seconds, json.loads(done.output)
 
 
 def checksums(store: Path) -> dict[str, str]:

@@ -94,7 +94,17 @@ def _driver(address: str, **options: Any) -> Iterator[None]:
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,  # Else `uv run` uploads the folder and builds it again.
         "ENABLE_RAY_CLUSTER": os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0",
     }
-    with _environment(_DRIVER), patch.multiple(ray._private.ray_constants, **constants):
+    print_logs = ray._private.worker.print_worker_logs
+
+    def to_stderr(lines: object, _: object, *more: object) -> None:
+        """Ray would report a lost worker on standard output, amid the results."""
+        print_logs(lines, sys.stderr, *more)
+
+    with (
+        _environment(_DRIVER),
+        patch.multiple(ray._private.ray_constants, **constants),
+        patch.object(ray._private.worker, "print_worker_logs", to_stderr),
+    ):
         # Ray keeps the first token and mode that it sees, unless told to read them again.
         ray._raylet.Config.initialize("")
         ray._raylet.AuthenticationTokenLoader.instance().reset_cache()

@@ -58,6 +58,7 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
 
     from ray._private.node import Node
     from ray._private.parameter import RayParams
+    from ray._private.utils import write_ray_address
 
     if dashboard_port is None:
         leave_out_services()
@@ -69,7 +70,7 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
             num_cpus=node_cpus,
             num_gpus=0,
             object_store_memory=min(
-                OBJECT_STORE_BYTES_PER_CPU * node_cpus, psutil.virtual_memory().total // 8
+                OBJECT_STORE_BYTES_PER_CPU * max(node_cpus, 1), psutil.virtual_memory().total // 8
             ),
             temp_dir=str(folder),
             session_name="ray",
@@ -84,6 +85,8 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
             env_vars=users_home,  # Workers read the user's files as the driver does.
         )
         nodes.append(Node(parameters, head=not nodes, shutdown_at_exit=False))
+    # Without this file a submitted job joins any Ray that it finds on the machine.
+    write_ray_address(nodes[0].gcs_address, str(folder))
     return {
         "address": nodes[0].gcs_address,
         "dashboard": f"http://{nodes[0].webui_url}" if nodes[0].webui_url else None,

@@ -20,7 +20,8 @@ class Ledger:
 
     def __init__(self, store: Store, job: Job, plan: LogPlan) -> None:
         assert job.window
-        self._store, self._noted = store, store.read_ledger()
+        self._store = store
+        self._noted = self._news = store.read_ledger()
         pieces = [piece for chunk in plan.chunks for piece in chunk.pieces]
         stamps = _stamps([piece.file.path for piece in pieces])
         reading = digest(job.logs, plan.chunks[0].reading.date_formats, MATCHING_REVISION)
@@ -37,15 +38,11 @@ class Ledger:
         outside = {
             key for key, (first, last) in self._spans_ms.items() if last < begins_ms or first >= ends_ms
         }
-        chunks = [
-            replace(chunk, pieces=wanted)
-            for chunk in plan.chunks
-            if (
-                wanted := tuple(
-                    one for one in chunk.pieces if self._keys[one.file.path, one.span] not in outside
-                )
-            )
-        ]
+        chunks = []
+        for chunk in plan.chunks:
+            wanted = tuple(one for one in chunk.pieces if self._keys[one.file.path, one.span] not in outside)
+            if wanted:
+                chunks.append(replace(chunk, pieces=wanted))
         self.plan = replace(plan, chunks=chunks)  # what is left to read
         opened = {piece.file.path for chunk in chunks for piece in chunk.pieces}
         self.files_passed_over = len({piece.file.path for piece in pieces} - opened)
@@ -62,9 +59,11 @@ class Ledger:
                 for key in (self._keys[piece.file.path, piece.span] for piece in chunk.pieces):
                     first, last = self._spans_ms.get(key, span)
                     self._spans_ms[key] = [max(first, span[0]), min(last, span[1])]
-        noted = {"listing": self._listing, "fingerprint": fingerprint, "spans_ms": self._spans_ms}
-        if noted != self._noted:
-            self._store.write_ledger(noted)
+        self._news = {"listing": self._listing, "fingerprint": fingerprint, "spans_ms": self._spans_ms}
+
+    def save(self) -> None:
+        if self._news != self._noted:
+            self._store.write_ledger(self._news)
 
 
 def _stamps(paths: list[str]) -> dict[str, object]:

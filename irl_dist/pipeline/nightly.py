@@ -64,7 +64,7 @@ def nightly(
         record |= {"outcome": record["outcome"] or "failed", "message": message}
         raise
     finally:
-        _keep_record(store, record)
+        _keep_record(store, record, night.ledger)
     return {"store": store.location, **details, **record}
 
 
@@ -77,6 +77,7 @@ class _Night:
         assert job.window
         self.job, self.store, self.rules, self.day, self.steps = job, store, rules, job.window[1], Steps()
         self.checks: list[gate.Check] = []
+        self.ledger: Ledger | None = None
         self.record: dict[str, Any] = {
             "started": _now().isoformat(),
             "date": str(self.day),
@@ -90,7 +91,7 @@ class _Night:
         job, record, current = self.job, self.record, self._current()
         with self.steps("Planning"):
             inputs = read_inputs(job, None if job.roads else _pinned_network(self.store))
-            ledger = Ledger(self.store, job, inputs.plan)
+            ledger = self.ledger = Ledger(self.store, job, inputs.plan)
         if inputs.streets and ledger.fingerprint:
             self._stop_if_repeated(training_key(job, inputs.streets, ledger.fingerprint))
 
@@ -234,12 +235,14 @@ def _write_report(store: Store, path: str | None, steps: Steps) -> str | None:
     return out
 
 
-def _keep_record(store: Store, record: dict[str, Any]) -> None:
+def _keep_record(store: Store, record: dict[str, Any], ledger: Ledger | None) -> None:
     record["finished"] = _now().isoformat()
     try:
         # A failure creates no store, and writes into none of a newer format.
         if record["outcome"] != "failed" or store.read_pointer()[0]:
             record["record"] = store.write_record(record)
+            if ledger:
+                ledger.save()
     except StoreError as error:
         if str(error) != record["message"]:
             log.warning("This run's record was not kept. %s", error)

@@ -133,7 +133,7 @@ def test_of_two_runs_at_once_one_publishes_and_the_other_is_turned_away(town, to
                 code, _, log = second.finish()
             finally:
                 holder.resume()
-        assert (code, "Another run is writing" in log) == (2, True)
+        assert (code, "Another run is writing" in log) == (2, True), log
         assert first.finish()[0] == 0
     assert model_of(tmp_path) == model_of(town_store)
 
