@@ -21,6 +21,7 @@ from irl_dist.settings.training import RunSettings, TrainSettings
 from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
 from irl_dist.taxi.pilot import compare_pilot, turns_followed
+from irl_dist.taxi.slots import Calendar
 from irl_dist.taxi.vehicle_lists import read_vehicle_list
 from irl_dist.traces.logs import plan_logs
 
@@ -112,14 +113,17 @@ def _paper_preset(edition: Edition, cpus: int, steps: Steps, notes: list[str]) -
 
     if edition.settings.preset:
         return {"paper": edition.strategy().probability}
-    settings = TrainSettings(preset="paper")
+    # The preset has one policy for all hours, so one slot a day is enough.
+    settings = TrainSettings(
+        preset="paper", slots="0", weekend=edition.settings.weekend, holidays=edition.settings.holidays
+    )
     regions = streets_of(edition.network, settings)
     streets = replace(edition.streets, region=regions.region, cells=regions.cells)
-    activity = edition.days.activity(edition.calendar)
+    activity = edition.days.activity(Calendar.of(edition.calendar.timezone, settings))
     try:
         with steps("Fitting the paper's preset"), region_pool(cpus) as pool:
             learned = learn(pool, edition.days, activity, streets, settings, Steps(), with_trial=False)
     except InputError as error:
         notes.append(f"The paper's preset is left out. {error}")
         return {}
-    return {"paper": learned.solved.strategies["rank-irl"].probability}
+    return {"paper": learned.solved.strategies["rank-irl"].probability[:, [0] * len(edition.calendar)]}

@@ -14,18 +14,13 @@ from irl_dist.store.edition import Edition
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.agreement import Openings, check_agreement, order_shifts, ratio
 from irl_dist.taxi.baselines import nearest_hotspot, random_walk
-from irl_dist.taxi.counts import Counts, add_passes
+from irl_dist.taxi.counts import count_days
 from irl_dist.taxi.judging import Judge, interval, resampled_days, starts_on
 from irl_dist.taxi.replay import PATIENCE_MIN, Replay
 
 ADOPTIONS = (0.1, 0.5, 1.0)
 REPLAYS = 4  # Each draws other followers: in one, a tenth of the fleet has much luck.
 MIN_SEARCHES = 30
-
-
-def score_strategies(edition: Edition, days: Days, dates: Collection[date]) -> dict[str, dict[str, Any]]:
-    """`Judge.table` for the version's strategies on these dates. A trained date is refused."""
-    return Unseen.of(edition, days, dates).strategies({})
 
 
 def refuse_trained(edition: Edition, dates: Collection[date]) -> None:
@@ -68,10 +63,7 @@ class Unseen:
                 f"Too little data to score: the unseen days hold {searches} searches from a drop-off to the "
                 f"next pickup, and {MIN_SEARCHES} are needed. Give more days or more cabs."
             )
-        counts = Counts.zeros(len(network), len(network.turn_to), len(edition.calendar))
-        slot_of_run = np.where(activity.is_search & chosen[activity.day], activity.slot, np.int16(-1))
-        for passes in days.passes():
-            add_passes(counts, passes, slot_of_run)
+        counts = count_days(days.passes(), activity, network, chosen)
         return cls(edition, days, activity, chosen, Judge.of(activity, streets, chosen, counts))
 
     def strategies(self, others: dict[str, Floats]) -> dict[str, dict[str, Any]]:

@@ -13,7 +13,11 @@ from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.counts import Counts
 from irl_dist.taxi.demand import MAX_CHANCE, Demand
 from irl_dist.taxi.replay import PATIENCE_MIN
+from irl_dist.taxi.streets import Streets
 
+ROADS_PER_JUNCTION = 3
+# With few followers the doubt is softened by this power: most of its gain in a replay, for little in simulation.
+FEW_CABS_DOUBT = 0.4
 MAX_RELIEF = 1.5  # The fleet's counts say little about a road that nearly every cab has left.
 
 
@@ -27,6 +31,14 @@ class Crowd(NamedTuple):
         _, first = np.unique(activity.local_s[searches] // 3600, return_index=True)
         hours = np.bincount(activity.slot[searches[first]], minlength=len(activity.calendar))
         return cls(adoption, counts.passes * (PATIENCE_MIN / 60 / np.maximum(hours, 1)).astype(np.float32))
+
+    def trust(self, streets: Streets) -> Floats:
+        """[roads, slots]: how much of its counted chance a planner should credit a road with.
+
+        Where cabs seldom pass, a pickup is often a cab that came for that passenger, and more cabs find no more.
+        """
+        seen = -np.expm1(-ROADS_PER_JUNCTION * streets.spread(self.cabs, 1))
+        return seen if self.adoption else seen**FEW_CABS_DOUBT
 
     def chance_left(self, demand: Demand, advised_passes: Floats) -> Floats:
         """[roads, slots]: each pass's chance, if followers spread their time as these passes do."""

@@ -16,7 +16,7 @@ from irl_dist.traces.runs import Passes
 
 RARE_SHARE = 1e-4  # Keeps a road that few have driven from getting a large scale.
 # A slot's departure from the all-day weights counts for half at this sum of its demonstrators' shares of the road.
-SLOT_PRIOR_SHARES = 8.0
+SLOT_PRIOR_SHARES = 4.0
 OWN_WEIGHT = 0.2  # of a road's own reward, beside that of all the roads at its junctions
 FIT_TOLERANCE = 1e-3
 REVISING_NU = 0.8

@@ -40,6 +40,7 @@ class Knowledge(NamedTuple):
     fleet: Floats  # [turns, slots]
     reward: Floats  # [roads, slots]
     starts: Starts
+    trust: Floats | float = 1.0  # the share of each chance on which plans count
     crowd: Crowd | None = None  # None where too few follow the advice to get in each other's way
 
 
@@ -60,15 +61,16 @@ def gather_knowledge(
 ) -> Knowledge:
     """`counts` and `reward` are those of these days."""
     starts, searches = starts_on(activity, streets, days)
-    crowd = Crowd.of(activity, searches, counts, adoption) if adoption else None
-    return Knowledge(forecast_demand(streets, counts), fleet_turns(streets, counts), reward, starts, crowd)
+    crowd = Crowd.of(activity, searches, counts, adoption)
+    demand, fleet = forecast_demand(streets, counts), fleet_turns(streets, counts)
+    return Knowledge(demand, fleet, reward, starts, crowd.trust(streets), crowd if adoption else None)
 
 
 def by_reward_alone(knowledge: Knowledge) -> Knowledge:
     """The same knowledge with the pickup chances that the learned reward implies, in place of the counted ones."""
     minutes = knowledge.demand.minutes
     chance = -np.expm1(-minutes / NOMINAL_SEARCH_MIN * np.exp(RATE_PER_REWARD * knowledge.reward))
-    return knowledge._replace(demand=Demand(minutes, np.minimum(chance, MAX_CHANCE)))
+    return knowledge._replace(demand=Demand(minutes, np.minimum(chance, MAX_CHANCE)), trust=1.0)
 
 
 def plan_paper(streets: Streets, reward: Floats) -> tuple[Plan, Floats]:
@@ -86,7 +88,7 @@ def plan_searches(
     network, (minutes, chance) = streets.network, knowledge.demand
     reward = reward_weight * knowledge.reward - minutes
     patience = np.float32(DISCOUNT_PER_MIN) ** minutes
-    mdp = _mdp(streets, knowledge.fleet, reward, (1 - chance) * patience, temperatures[0])
+    mdp = _mdp(streets, knowledge.fleet, reward, (1 - chance * knowledge.trust) * patience, temperatures[0])
     values, policy = approach(mdp, np.full(reward.shape, START_VALUE_MIN), policies=4)
     yield Plan(mdp, values, 1.0), policy
     laps = Laps.zeros(len(network), *knowledge.fleet.shape)
@@ -102,7 +104,13 @@ def plan_searches(
             if knowledge.crowd is None
             else knowledge.crowd.chance_left(knowledge.demand, laps.passes.T)
         )
-        mdp = _mdp(streets, knowledge.fleet, reward, (1 - left * laps.fresh()) * patience, temperature)
+        mdp = _mdp(
+            streets,
+            knowledge.fleet,
+            reward,
+            (1 - left * knowledge.trust * laps.fresh()) * patience,
+            temperature,
+        )
         lost_min = np.clip(-values, *LOST_PICKUP_MIN).astype(np.float32)[network.turn_to] * laps.lost_chance()
         values, untilted = approach(mdp, values, policies=2)
         plan = Plan(mdp, values, np.exp(np.maximum(lost_min * (-LAP_CAUTION / temperature), -20)))

@@ -12,7 +12,7 @@ from irl_dist.cli.commands.evaluate import command
 from irl_dist.cli.evaluation import print_evaluation
 from irl_dist.errors import InputError
 from irl_dist.pipeline.later_logs import log_settings
-from irl_dist.pipeline.scoring import score_strategies
+from irl_dist.pipeline.scoring import Unseen
 from irl_dist.store.edition import Edition
 from irl_dist.taxi import demonstrators
 from irl_dist.traces.days import ServiceDays
@@ -78,7 +78,7 @@ def test_trained_days_are_refused_with_the_flag_that_skips_them(city, city_store
         evaluate(city_store, city.traces, since=city.days[8])
     edition = Edition.open(city_store)
     with pytest.raises(InputError, match="trained on"):
-        score_strategies(edition, edition.days, edition.dates[-1:])
+        Unseen.of(edition, edition.days, edition.dates[-1:])
 
 
 @pytest.mark.usefixtures("without_paper")

@@ -14,6 +14,8 @@ from irl_dist.experiments.demo import reward_against_demand
 from irl_dist.mdp.soft import approach
 from irl_dist.pipeline import ranking
 from irl_dist.store.edition import Edition
+from irl_dist.taxi.counts import count_days
+from irl_dist.taxi.demand import Demand
 from irl_dist.taxi.judging import Judge
 from irl_dist.taxi.strategies import Knowledge
 from irl_dist.taxi.tuning import Recipe, make_plan
@@ -65,9 +67,6 @@ def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(cit
 
 
 def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_store):
-    from irl_dist.taxi.counts import count_days
-    from irl_dist.taxi.demand import Demand
-
     edition = Edition.open(city_store)
     activity, streets, rng = (
         edition.days.activity(edition.calendar),
@@ -228,7 +227,7 @@ def test_exported_roads_open_in_geopandas(city_store, tmp_path, suffix):
     assert roads.pickup_chance.to_numpy() == pytest.approx(edition.forecast.chance[:, 1])
 
 
-def test_exported_features_give_the_stored_reward_in_one_citywide_fit(city_store, tmp_path):
+def test_exported_features_give_the_regions_margins_in_one_citywide_fit(city_store, tmp_path):
     export(city_store, features=tmp_path)
     features, ranks = (
         load_npz(tmp_path / "features.npz"),
@@ -236,5 +235,12 @@ def test_exported_features_give_the_stored_reward_in_one_citywide_fit(city_store
     )
     assert features.sum(axis=1) == pytest.approx(1, abs=1e-4)
     scale = (features.mean(axis=0) + 1e-4) ** -0.5
-    weights = fit_rank_irl((features * scale).tocsr()[ranks > 0], ranks[ranks > 0], nu=1).weights
-    assert np.corrcoef(weights * scale, Edition.open(city_store).findings.reward.mean(axis=1))[0, 1] > 0.9
+    citywide = fit_rank_irl((features * scale).tocsr()[ranks > 0], ranks[ranks > 0], nu=1)
+    margins = [region["margin"] for region in Edition.open(city_store).details["regions"]]
+    regions = (
+        pq.read_table(tmp_path / "roads.parquet")
+        .to_pandas()
+        .assign(square=citywide.weights**2)
+        .groupby("region")
+    )
+    assert margins == pytest.approx(citywide.optimum * np.sqrt(regions.square.sum().to_numpy()), rel=1e-4)
