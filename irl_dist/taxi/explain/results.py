@@ -16,6 +16,7 @@ FEWEST_SHIFTS = 12  # With fewer, searches are held out and resampled instead of
 NEVER = 1e3  # A weight on stopping that no other reward outweighs.
 # Standard errors that make a difference more than noise. A dozen are tested at once.
 NOISE = 3.0
+MIX_NOISE = 2.0  # For the single, one-sided test of two whole mixes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +49,11 @@ class Evidence:
     def compare(self, best: Bools, worst: Bools, seed: int) -> dict[str, Any]:
         """By weight, and by how far each reward alone beats chance, which needs no fit and is less noisy."""
         first, second = self.fit(best, seed), self.fit(worst, seed)
-        differences, leanings = {}, {}
+        differences, leanings, distinct = {}, {}, self._mixes_differ(first, second)
         for name, weight in first.explanation.weights.items():
             variance = first.resampled[name].var(ddof=1) + second.resampled[name].var(ddof=1)
             differences[name] = _difference(weight - second.explanation.weights[name], variance)
+            differences[name]["clear"] &= distinct
             gain = self._credit_alone(name) - self._chance()
             (mine, my_variance), (theirs, their_variance) = (self._mean(gain, one) for one in (best, worst))
             leanings[name] = _difference(mine - theirs, my_variance + their_variance)
@@ -63,6 +65,13 @@ class Evidence:
             "leanings": leanings,
             "held_out": {"best": self._scored(first.held_out), "worst": self._scored(second.held_out)},
         }
+
+    def _mixes_differ(self, *fits: Assessment) -> bool:
+        """Whether each mix suits its own held-out decisions better. Far-apart weights can act alike."""
+        first, second = (self.study.judge(fit.explanation.weights).credit for fit in fits)
+        held_out = (np.isin(np.arange(len(first)), fit.held_out.positions) for fit in fits)
+        (mine, my_variance), (theirs, their_variance) = (self._mean(first - second, one) for one in held_out)
+        return bool(mine - theirs > MIX_NOISE * np.sqrt(my_variance + their_variance))
 
     def _blocks(self, group: Bools) -> Ints:
         return self.shift if len(np.unique(self.shift[group])) >= FEWEST_SHIFTS else self.search

@@ -124,7 +124,7 @@ def test_groups_differ_clearly_only_if_their_weights_do():
     unlike, alike = compared(keen), compared(TRUTH)
     assert {"main_roads"} <= set(unlike["clear"]) <= {"main_roads", "passengers"}
     assert unlike["differences"]["passengers"]["value"] == pytest.approx(0.15, abs=0.05)
-    assert unlike["leanings"]["passengers"]["value"] > unlike["leanings"]["passengers"]["noise"]
+    assert unlike["leanings"]["passengers"]["value"] > 0 > unlike["leanings"]["main_roads"]["value"]
     assert not alike["clear"]
     assert not any(leaning["clear"] for leaning in alike["leanings"].values())
 
