@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import ray
-from ray.exceptions import ObjectLostError, RayActorError
+from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from irl_dist.arrays import Floats
@@ -55,15 +55,15 @@ class Pool:
         return ray.put(value)
 
     def run(self, step: Callable[[], Result]) -> Result:
-        for _ in range(RETRIES):
+        for _ in range(1 + RETRIES):
             try:
                 with own_errors():
                     self._start()
                     return step()
-            except (RayActorError, ObjectLostError) as error:
+            except (RayActorError, ActorUnschedulableError, ObjectLostError) as error:
                 log.warning("A region actor was lost (%s). Running the step again.", type(error).__name__)
                 self.stop()
-        raise IrlDistError(f"Region actors were lost {RETRIES} times in one step. Check the nodes' memory.")
+        raise IrlDistError("Region actors keep being lost in one step. Check the nodes' memory.")
 
     def map(self, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> list[Result]:
         """Each call goes to the next actor that is free."""
@@ -99,7 +99,8 @@ class Pool:
 
     def _start(self) -> None:
         if not self.actors:
-            placings = [NodeAffinitySchedulingStrategy(node, soft=True) for node in _seats()[: self._cpus]]
+            # Ray puts an actor that reserves nothing on a random node, unless the affinity is hard.
+            placings = [NodeAffinitySchedulingStrategy(node, soft=False) for node in _seats()[: self._cpus]]
             self.actors = [
                 _Actor.options(scheduling_strategy=placing).remote()  # type: ignore[attr-defined]
                 for placing in placings or ["DEFAULT"]
