@@ -16,7 +16,7 @@ from irl_dist.store.edition import Edition
 from irl_dist.taxi import advice
 from irl_dist.taxi.simulation import MAX_SEARCH_MIN
 
-# Roads times slots. Each takes about 16 bytes of the page, which is meant to go by mail.
+# Roads times slots. Each takes about 18 bytes of the page, which is meant to go by mail.
 MAX_ROAD_SLOTS = 800_000
 POINT_STEP_M = 0.5
 BLANK = -(2**15)

@@ -24,11 +24,12 @@ PAN = """async (zoom) => {
   await new Promise((done) => setTimeout(done, 1000));
   const send = (type, turn) => map.getContainer().dispatchEvent(new MouseEvent(type, {
     bubbles: true, buttons: 1, clientX: 100 + 400 * Math.cos(turn), clientY: 400 + 400 * Math.sin(turn) }));
-  const stamps = [];
+  const [stamps, before] = [[], map.getCenter()];
   send("mousedown", 0);
   for (let step = 1; step <= 180; step++) {
     send("mousemove", (step * Math.PI) / 90);
     stamps.push(await frame());
+    if (step === 90 && map.getCenter().equals(before)) throw new Error("The map did not move.");
   }
   send("mouseup", 0);
   return stamps;

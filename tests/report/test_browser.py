@@ -86,8 +86,9 @@ def test_changing_slot_and_layer_redraws_the_map_and_its_legend(browser, city_pa
 
 
 def test_hovering_names_the_street_and_a_click_draws_the_advice(browser, city_page, city_store):
-    edition, road = Edition.open(city_store), 1234
-    network, routes = edition.network, []
+    edition, routes = Edition.open(city_store), []
+    network = edition.network
+    road = int(np.flatnonzero(network.reverse >= 0)[1000])
     with opened(browser, city_page) as page:
         page.locator(".slot-picker").first.select_option("3")
         page.evaluate(LOOK_AT, road)

@@ -22,7 +22,8 @@ class Report {
     L.control.scale({ imperial: false }).addTo(this.map);
     this.listen();
     const area = L.latLngBounds(atlas.area.map(([x, y]) => [y, x]));
-    this.map.setView(area.getCenter(), this.map.getBoundsZoom(area.pad(-0.14)));
+    // Whole zooms double the scale, so a little of the area may fall outside.
+    this.map.setView(area.getCenter(), this.map.getBoundsZoom(area.pad(-0.21)));
     this.show();
     this.tiles.addTo(this.map);
   }
