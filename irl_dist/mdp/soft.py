@@ -16,12 +16,13 @@ from numba import njit
 from irl_dist.arrays import Floats, Ints
 
 SWEEPS_PER_ROUND = 4
+LEAST_LEAD = -30.0  # Smaller weights would give subnormal numbers, which slow the sweeps many times over.
 
 
 class SoftMdp(NamedTuple):
     action_start: Ints  # [states + 1]
     action_to: Ints  # [actions]
-    prior: Floats  # [actions, problems]; need not sum to 1
+    prior: Floats  # [actions, problems]; a state's need not sum to 1, but not all may be 0
     reward: Floats  # [states, problems]
     discount: Floats  # [states, problems]
     temperature: Floats  # [problems]
@@ -86,35 +87,53 @@ def follow_prior(mdp: SoftMdp, rounds: int) -> Floats:
     return whole.values()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
 def _improve(mdp: SoftMdp, values: Floats, step: _Step) -> None:
-    """Fill in the policy of these values, and their Bellman residual."""
-    states, problems = step.residual.shape
-    best, total = np.empty(problems), np.empty(problems)
-    for state in range(states):
+    """Fill in the policy of these values, and their Bellman residual. NumPy's exp and log are vectorised."""
+    best, total = np.zeros(mdp.reward.shape), step.residual
+    _leads(mdp, values, best, step.policy)
+    np.exp(step.policy, out=step.policy)
+    _normalise(mdp, step.policy, total)
+    best += mdp.temperature * np.log(total)
+    best *= mdp.discount
+    best += mdp.reward
+    np.subtract(best, values[: len(best)], out=step.residual, casting="same_kind")
+
+
+@njit(cache=True, nogil=True)
+def _leads(mdp: SoftMdp, values: Floats, best: Floats, lead: Floats) -> None:
+    """Each state's best next value, and each action's shortfall from it in units of the temperature."""
+    prior, coldness = mdp.prior, 1 / mdp.temperature
+    for state in range(len(best)):
         actions = range(mdp.action_start[state], mdp.action_start[state + 1])
-        for k in range(problems):
-            best[k], total[k] = -np.inf, 0.0
+        own = best[state]
+        for k in range(len(own) if len(actions) else 0):
+            own[k] = -np.inf
         for action in actions:
-            to = mdp.action_to[action]
-            for k in range(problems):
-                best[k] = max(best[k], values[to, k] if mdp.prior[action, k] > 0 else -np.inf)
+            onward = values[mdp.action_to[action]]
+            for k in range(len(own)):
+                own[k] = onward[k] if (prior[action, k] > 0) & (onward[k] > own[k]) else own[k]
         for action in actions:
-            to = mdp.action_to[action]
-            for k in range(problems):
-                lead = min((values[to, k] - best[k]) / mdp.temperature[k], 0.0)
-                # Smaller weights would be subnormal, and those slow the sweeps many times over.
-                weight = mdp.prior[action, k] * np.exp(lead) if lead > -40 else 0.0
-                step.policy[action, k] = weight
-                total[k] += weight
+            onward = values[mdp.action_to[action]]
+            for k in range(len(own)):
+                lead[action, k] = max(min((onward[k] - own[k]) * coldness[k], 0.0), LEAST_LEAD)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _normalise(mdp: SoftMdp, policy: Floats, total: Floats) -> None:
+    """Weigh by the prior, and scale each state's actions to sum to 1. A state with none has a total of 1."""
+    prior = mdp.prior
+    for state in range(len(total)):
+        actions = range(mdp.action_start[state], mdp.action_start[state + 1])
+        own = total[state]
+        for k in range(len(own)):
+            own[k] = len(actions) == 0
         for action in actions:
-            for k in range(problems):
-                step.policy[action, k] /= total[k] if total[k] > 0 else 1.0
-        for k in range(problems):
-            onward = best[k] + mdp.temperature[k] * np.log(total[k]) if total[k] > 0 else 0.0
-            step.residual[state, k] = (
-                mdp.reward[state, k] + mdp.discount[state, k] * onward - values[state, k]
-            )
+            for k in range(len(own)):
+                policy[action, k] *= prior[action, k]
+                own[k] += policy[action, k]
+        for action in actions:
+            for k in range(len(own)):
+                policy[action, k] /= own[k]
 
 
 @njit(cache=True, nogil=True)

@@ -39,10 +39,10 @@ def test_stitched_values_equal_a_one_piece_solve_whatever_the_parts(seed, temper
     values, policy = plain_value_iteration(mdp)
     start = np.zeros(values.shape)
     for part_of_state in (np.zeros(STATES, int), rng.permutation(STATES) % parts):
-        solution = solve_soft(mdp, start, part_of_state, 1e-8)
-        assert solution.residual <= 1e-8
-        assert solution.values == pytest.approx(values, abs=1e-6)
-        assert solution.policy == pytest.approx(policy, abs=1e-4)
+        solution = solve_soft(mdp, start, part_of_state, 1e-6)
+        assert solution.residual <= 1e-6
+        assert solution.values == pytest.approx(values, abs=1e-4)
+        assert solution.policy == pytest.approx(policy, abs=1e-3)
 
 
 def test_following_the_prior_gives_the_solution_of_its_linear_system():

@@ -1,0 +1,11 @@
+from .bradley_terry import fit_bradley_terry as fit_bradley_terry
+from .explain import explain_decisions as explain_decisions
+from .imitation import Imitation as Imitation
+from .imitation import fit_apprenticeship as fit_apprenticeship
+from .imitation import fit_max_margin_planning as fit_max_margin_planning
+from .programme import OverlappingRanks as OverlappingRanks
+from .rank import RankFit as RankFit
+from .rank import fit_rank_irl as fit_rank_irl
+from .unreliable import Revision as Revision
+from .unreliable import fit_incrementally as fit_incrementally
+from .unreliable import prune_ranks as prune_ranks
