@@ -15,10 +15,12 @@ from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.network import Network
 
 # From (x, y), `length_m` along the unit vector (east, north). It starts `offset_m` along its road.
+# The way goes on from its end in the direction `onward`, which is zero at a junction.
 SEGMENT = np.dtype(
     [
         *((name, np.float32) for name in ("x", "y", "east", "north", "length_m", "offset_m")),
-        ("road", np.int32),
+        *((name, np.float32) for name in ("onward_east", "onward_north")),
+        ("road", np.uint32),
     ]
 )
 MAX_SIDE = 2048  # cells; the table of where lists start then takes at most 32 MB
@@ -29,7 +31,7 @@ WRONG_SIDE_M = 0.1  # with no heading, prefer the direction that has the point o
 class Grid(NamedTuple):
     segments: NDArray[Any]  # SEGMENT, road by road in driving order
     cell_start: Ints  # int64[side * side + 1]
-    cell_segments: Ints  # uint32: the segments that come within the grid's margin of each cell
+    cell_segments: Ints  # uint32: the segments listed in each cell
     side: int  # a power of two
     cell_m: float
 
@@ -47,8 +49,11 @@ def sealed(fields: Any) -> Any:
 
 
 def build_grid(network: Network, cell_m: float = 100.0, margin_m: float = 0.0) -> Grid:
-    """Index the network. A point's own cell lists every segment within `margin_m` of the point."""
-    segments = read_only(_segments(network))
+    """Index the network. A cell lists the segments that cross it, and those within `margin_m` of it.
+
+    Of the latter it omits any that, from all of the cell, is farther than the way before or after it.
+    """
+    segments = _segments(network)
     span_m = max(np.ptp(network.x), np.ptp(network.y)) + 2 * margin_m
     side = min(MAX_SIDE, 1 << int(span_m / cell_m + 1).bit_length())
     counts = np.zeros(side * side + 1, np.int64)
@@ -57,6 +62,12 @@ def build_grid(network: Network, cell_m: float = 100.0, margin_m: float = 0.0) -
     cell_segments = np.empty(cell_start[-1], np.uint32)
     _list_segments(segments, side, cell_m, margin_m, cell_start, cell_segments)
     return Grid(segments, cell_start, cell_segments, side, cell_m)
+
+
+def end_segments(network: Network) -> tuple[Ints, Ints]:
+    """The grid's numbers for each road's first and last segment."""
+    start = network.point_start - np.arange(len(network) + 1)
+    return start[:-1], start[1:] - 1
 
 
 def _segments(network: Network) -> NDArray[Any]:
@@ -74,6 +85,14 @@ def _segments(network: Network) -> NDArray[Any]:
     segments["length_m"] = length_m
     segments["offset_m"] = before_m - np.repeat(before_m[np.cumsum(counts) - counts], counts)
     segments["road"] = np.repeat(np.arange(len(counts)), counts)
+    first, last = end_segments(network)
+    source, target = network.turn_from[~network.u_turn], network.turn_to[~network.u_turn]
+    only = np.bincount(source)[source] == 1
+    for axis in ("east", "north"):
+        onward = np.roll(segments[axis], -1)
+        onward[last] = 0
+        onward[last[source[only]]] = segments[axis][first[target[only]]]
+        segments[f"onward_{axis}"] = onward
     return segments
 
 
@@ -86,6 +105,9 @@ def _list_segments(
         segment = segments[index]
         rise, run = segment.north * segment.length_m, segment.east * segment.length_m
         low, high = segment.y + min(rise, 0.0) - margin_m, segment.y + max(rise, 0.0) + margin_m
+        # How far a cell reaches from its middle along either direction, with a little for rounding.
+        half_m = (abs(segment.east) + abs(segment.north)) * cell_m / 2 + 0.1
+        onward_half_m = (abs(segment.onward_east) + abs(segment.onward_north)) * cell_m / 2 + 0.1
         for row in range(math.floor(low / cell_m), math.floor(high / cell_m) + 1):
             enters, leaves = 0.0, 1.0  # the part of the segment near this row
             if rise != 0:
@@ -94,6 +116,16 @@ def _list_segments(
             west = segment.x + min(enters * run, leaves * run) - margin_m
             east = segment.x + max(enters * run, leaves * run) + margin_m
             for column in range(math.floor(west / cell_m), math.floor(east / cell_m) + 1):
+                dx, dy = (column + 0.5) * cell_m - segment.x, (row + 0.5) * cell_m - segment.y
+                along_m = dx * segment.east + dy * segment.north
+                onward_m = (dx - run) * segment.onward_east + (dy - rise) * segment.onward_north
+                past = along_m > segment.length_m + half_m and onward_m > onward_half_m
+                if (
+                    past
+                    or along_m < -half_m
+                    or abs(dx * segment.north - dy * segment.east) > margin_m + half_m
+                ):
+                    continue
                 cell = (row & (side - 1)) * side + (column & (side - 1))
                 if len(listed):
                     cell_end[cell] -= 1

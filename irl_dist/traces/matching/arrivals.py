@@ -3,154 +3,140 @@
 A score is a plain sum, so no table of pairs is needed: the old states write their scores on the hubs
 ahead of them, and each candidate reads the hubs behind it. Both stop at hubs too far away to matter.
 
-Scores are coded as integers: an era, the score and the state's place in its layer. One `min` then keeps
-the best score with its state, and since each step's era is smaller, the hubs are never cleared.
+A score is coded as one integer with the state's place in its layer and the hub, so one `min` keeps all
+three. Each step's codes lie below those of the steps before it, so the hubs seldom need clearing.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from irl_dist.arrays import Floats, Ints
-from irl_dist.traces.matching.candidates import CANDIDATES
 from irl_dist.traces.matching.costs import U_TURN_M, UNITS_PER_M
-from irl_dist.traces.matching.labels import COST_SHIFT, REACH_M, ROAD_MASK
-from irl_dist.traces.matching.model import ALONG, MAX_GAP_S, STATE, TURNED_BACK, Routes, helper
+from irl_dist.traces.matching.labels import BLOCK, COST_SHIFT, END, ROAD_BITS, ROAD_MASK
+from irl_dist.traces.matching.model import ALONG, TURNED_BACK, Routes, Track, Work, at, helper
 
 TOP_SPEED_M_S = 70.0
 SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
-SPIKE_S = 10.0  # several fixes in a row are skipped only within this time
 
 PLACE_BITS = 4
 MAX_STATES = 1 << PLACE_BITS  # in a layer
-ERA, FIRST_ERA = 1 << 32, 1 << 62
-HEADROOM = 1 << 20  # cost units by which a score may be below that of its layer's first state
-
-
-class Work(NamedTuple):
-    states: NDArray[Any]  # STATE, layer after layer
-    near: NDArray[Any]  # STATE[CANDIDATES]: the present fix's candidates, nearest first
-    keys: Ints  # int64[segments + 1]: room to rank the segments near a fix
-    arrival: Floats  # float64[CANDIDATES]: the score on reaching each candidate, or infinity
-    direct: Ints  # int64[CANDIDATES]: the coded score at the start of its road, taken as a hub
-    hubs: Ints  # int64[roads]: the coded score on leaving each hub
-    era: Ints  # int64[1]
+SCORE_SHIFT = ROAD_BITS + PLACE_BITS
+CEILING = 1 << 34  # cost units; the hubs are cleared when their scores have sunk from here to zero
+MAX_SPAN = (END >> COST_SHIFT) - 1  # cost units in a route through a hub, so that END is in none
+STRIDE = BLOCK // 2  # entries read between tests of reach; a few too many cost less than a test each
 
 
 class Step(NamedTuple):
-    """From the layer states[low:high] to the candidates of a fix."""
+    """From the layer states[low:high] to the candidates[first:end] of a fix."""
 
     low: int
     high: int
+    first: int
+    end: int
     fix: int
-    candidates: int
     beam_m: float
 
 
-def new_work(roads: int, segments: int, fixes: int) -> Work:
-    return Work(
-        states=np.empty((fixes + 1) * MAX_STATES, STATE),
-        near=np.zeros(CANDIDATES, STATE),
-        keys=np.empty(segments + 1, np.int64),
-        arrival=np.empty(CANDIDATES),
-        direct=np.empty(CANDIDATES, np.int64),
-        hubs=np.full(roads, FIRST_ERA),
-        era=np.array([FIRST_ERA]),
-    )
-
-
 @helper
-def in_time(time_s: Floats, seen: int, fix: int) -> bool:
-    """Whether a route may join the last fix explained to this one."""
-    brief = fix - seen <= 2 or time_s[fix - 1] - time_s[seen] <= SPIKE_S
-    return brief and time_s[fix] - time_s[seen] <= MAX_GAP_S
+def arrive(routes: Routes, track: Track, work: Work, step: Step, flown: float, bound: float) -> float:
+    """Write a state after the layer for each candidate, and return the best score.
 
+    A score over `bound` may be too high, or infinite. `flown` is the best score by a straight line.
+    """
+    base, old_roads = math.inf, 0
+    for index in range(step.low, step.high):
+        old = work.states[at(index)]
+        place = work.candidates[old.candidate]
+        base = min(base, old.score + place.left_m)
+        old_roads |= 1 << (place.road & 63) | 1 << (place.back & 63)  # a sieve, which most other roads fail
+    span = int(min((bound - base) * UNITS_PER_M, MAX_SPAN))
+    floor = _write_hubs(routes, work, step, base, span)
 
-@helper
-def arrive(routes: Routes, time_s: Floats, work: Work, step: Step, bound: float) -> float:
-    """Set each candidate's arrival, hub and state before, if it may score under `bound`. Return the best."""
-    work.era[0] -= ERA
-    earliest, best = _write_hubs(routes, time_s, work, step, bound), math.inf
-    for index in range(step.candidates):
-        new = work.near[index]
-        road = routes.roads[new.road]
-        inside = int(new.offset_m * road.weight * UNITS_PER_M) << PLACE_BITS
-        arrival, via = _without_hubs(routes, time_s, work, step, index, inside)
-        worthwhile = _coded(work, step, min(bound, best + step.beam_m) - new.score) - inside
-        reach, slot = _reach(min(arrival, worthwhile) - earliest), np.uint64(road.behind)
-        while reach >= 0 and routes.behind[slot] >> COST_SHIFT <= reach:
-            hub = routes.behind[slot] & ROAD_MASK
-            coded = work.hubs[hub] + (routes.behind[slot] >> COST_SHIFT << PLACE_BITS)
-            via, arrival = hub if coded < arrival else via, min(coded, arrival)
-            slot += np.uint64(1)
-        work.arrival[index], new.hub, new.before = math.inf, via, step.low + (arrival & (MAX_STATES - 1))
-        if arrival < work.era[0] + ERA // 2:
-            units = ((arrival + inside - work.era[0]) >> PLACE_BITS) - HEADROOM
-            old, score = work.states[new.before], work.states[step.low].score + units * (1 / UNITS_PER_M)
-            if score - old.score <= TOP_SPEED_M_S * (time_s[step.fix] - time_s[old.seen]) + SLACK_M:
-                work.arrival[index], best = score, min(best, score + new.score)
+    best, hubs, nearest_m = math.inf, work.hubs, work.candidates[at(step.first)].misfit_m
+    for index in range(step.end - step.first):
+        place, new = work.candidates[at(step.first + index)], work.states[at(step.high + index)]
+        new.score = math.inf
+        # A candidate far from the fix is not tried if even a straight flight to it would hardly be the best.
+        if place.misfit_m > max(best - flown + step.beam_m / 5, nearest_m + step.beam_m / 2):
+            continue
+        worthwhile = min(bound, best + step.beam_m) - place.misfit_m - place.done_m
+        reach = min(int((worthwhile - base) * UNITS_PER_M), span)
+        coded, slot = work.direct[index], np.int64(place.behind)
+        cost = 0
+        while cost < reach:
+            for entry in range(STRIDE):
+                hub, cost = _hub_and_cost(routes.behind[at(slot + entry)])
+                coded = min(coded, hubs[hub] + (cost << SCORE_SHIFT))
+            slot += STRIDE
+        units, hub = (coded >> SCORE_SHIFT) - floor, coded & ROAD_MASK
+        score = base + units * (1 / UNITS_PER_M) + place.done_m if units < MAX_SPAN else math.inf
+        before = step.low + ((coded >> ROAD_BITS) & (MAX_STATES - 1))
+        if (old_roads >> (place.road & 63)) & 1:
+            score, before, hub = _without_hubs(work, step, place, score, before, hub)
+        old = work.states[at(min(before, step.high - 1))]
+        if (
+            score - old.score
+            < TOP_SPEED_M_S * (track.time_s[at(step.fix)] - track.time_s[old.seen]) + SLACK_M
+        ):
+            new.score, new.before, new.hub = score + place.misfit_m, before, hub
+            best = min(best, score + place.misfit_m)
     return best
 
 
 @helper
-def _coded(work: Work, step: Step, score: float) -> int:
-    return work.era[0] + ((int((score - work.states[step.low].score) * UNITS_PER_M) + HEADROOM) << PLACE_BITS)
+def _hub_and_cost(entry: int) -> tuple[int, int]:
+    return entry & ROAD_MASK, entry >> COST_SHIFT
 
 
 @helper
-def _reach(spare: int) -> int:
-    return min(spare >> PLACE_BITS, REACH_M * UNITS_PER_M)
-
-
-@helper
-def _leaving(routes: Routes, work: Work, step: Step, index: int) -> int:
-    """An old state's coded score at the end of its road."""
-    old = work.states[index]
-    road = routes.roads[old.road]
-    return _coded(work, step, old.score + (road.length_m - old.offset_m) * road.weight) + index - step.low
-
-
-@helper
-def _write_hubs(routes: Routes, time_s: Floats, work: Work, step: Step, bound: float) -> int:
-    """Carry the old states' scores to their hubs. Return the least score with which any leaves its road."""
+def _write_hubs(routes: Routes, work: Work, step: Step, base: float, span: int) -> int:
+    """Carry the old states' scores to their hubs. Return the cost units that stand for the score `base`."""
     hubs = work.hubs
-    last_chance = earliest = _coded(work, step, bound)
+    if work.floor[0] < 0:
+        work.floor[0] = CEILING
+        for hub in range(len(hubs)):
+            hubs[hub] = CEILING << SCORE_SHIFT
+    work.floor[0] = floor = work.floor[0] - MAX_SPAN - work.dearest_road
     for index in range(step.low, step.high):
-        old = work.states[index]
-        if in_time(time_s, old.seen, step.fix):
-            leaves, slot = _leaving(routes, work, step, index), np.uint64(routes.roads[old.road].ahead)
-            earliest, reach = min(earliest, leaves), _reach(last_chance - leaves)
-            while reach >= 0 and routes.ahead[slot] >> COST_SHIFT <= reach:
-                hub, cost = routes.ahead[slot] & ROAD_MASK, routes.ahead[slot] >> COST_SHIFT
-                hubs[hub] = min(hubs[hub], leaves + ((cost + routes.road_cost[hub]) << PLACE_BITS))
-                slot += np.uint64(1)
+        lag, coded = _leaving(work, step, index, base, floor)
+        slot = np.int64(work.candidates[work.states[at(index)].candidate].ahead)
+        cost = 0
+        while cost < span - lag:
+            for entry in range(STRIDE):
+                hub, cost = _hub_and_cost(routes.ahead[at(slot + entry)])
+                hubs[hub] = min(hubs[hub], coded + ((cost + routes.road_cost[hub]) << SCORE_SHIFT) + hub)
+            slot += STRIDE
     # Either end's own road may be the hub. A state already on a candidate's road has not entered it anew.
-    for index in range(step.candidates):
-        road = work.near[index].road
-        work.direct[index] = hubs[road] - (routes.road_cost[road] << PLACE_BITS)
+    for index in range(step.end - step.first):
+        road = work.candidates[at(step.first + index)].road
+        work.direct[index] = hubs[road] - (routes.road_cost[road] << SCORE_SHIFT)
     for index in range(step.low, step.high):
-        old = work.states[index]
-        if in_time(time_s, old.seen, step.fix):
-            hubs[old.road] = min(hubs[old.road], _leaving(routes, work, step, index))
-    return earliest
+        road = work.candidates[work.states[at(index)].candidate].road
+        hubs[road] = min(hubs[road], _leaving(work, step, index, base, floor)[1] + road)
+    return floor
 
 
 @helper
-def _without_hubs(routes: Routes, time_s: Floats, work: Work, step: Step, index: int, inside: int) -> Any:
-    """The best arrival that needs no other hub than the candidate's road, dated back to that road's start."""
-    new = work.near[index]
-    road, arrival, via = routes.roads[new.road], work.direct[index], new.road
-    for source in range(step.low, step.high):
-        old = work.states[source]
-        if old.road == new.road and new.offset_m >= old.offset_m:
-            way, cost_m = ALONG, (new.offset_m - old.offset_m) * road.weight
-        elif routes.roads[old.road].back == new.road:
-            way, cost_m = TURNED_BACK, U_TURN_M + abs(new.offset_m + old.offset_m - road.length_m)
+def _leaving(work: Work, step: Step, index: int, base: float, floor: int) -> tuple[int, int]:
+    """An old state's score at the end of its road: in cost units above `base`, and coded."""
+    old = work.states[at(index)]
+    units = int(min((old.score + work.candidates[old.candidate].left_m - base) * UNITS_PER_M, MAX_SPAN))
+    return units, (floor + units) << SCORE_SHIFT | (index - step.low) << ROAD_BITS
+
+
+@helper
+def _without_hubs(work: Work, step: Step, place: Any, score: float, before: int, hub: int) -> Any:
+    """The same arrival, or a better one along the candidate's road or by a U-turn in its street."""
+    for index in range(step.low, step.high):
+        old = work.states[at(index)]
+        origin = work.candidates[old.candidate]
+        if origin.road == place.road and place.offset_m >= origin.offset_m:
+            way, cost_m = ALONG, place.done_m - origin.done_m
+        elif origin.back == place.road:
+            way, cost_m = TURNED_BACK, U_TURN_M + abs(place.done_m - origin.left_m)
         else:
             continue
-        coded = _coded(work, step, old.score + cost_m) + source - step.low - inside
-        if coded < arrival and in_time(time_s, old.seen, step.fix):
-            arrival, via = coded, way
-    return arrival, via
+        if old.score + cost_m < score:
+            score, before, hub = old.score + cost_m, index, way
+    return score, before, hub

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import Grid
-from irl_dist.traces.matching.model import MAX_GAP_S, Track, helper, prefetch
+from irl_dist.traces.matching.model import MAX_GAP_S, Routes, Track, Work, at, helper, kernel, prefetch
 
 RADIUS_M = 50.0  # a fix farther than this from every road is off the map
 CANDIDATES = 8
@@ -15,21 +14,40 @@ STEP_M = 20.0  # a fix nearer than this to where the cab stands shows only jitte
 STRAY_M = 60.0  # …as does one nearer than this, if either of the next two is back
 GPS_ERROR_M = 8.0
 AGAINST_HEADING = 3.0  # the log of the odds that a moving cab's heading is not across or against its road
+# The detour that is e times less likely than none: between close fixes, its growth per metre to the fixes
+# on either side, and its most.
+DETOUR_M, DETOUR_SHARE, MAX_DETOUR_M = 10.0, 0.04, 90.0
+
+
+@kernel
+def find_candidates(grid: Grid, routes: Routes, track: Track, work: Work) -> int:
+    """Fill in the fixes worth judging and their candidates. Return the number of those fixes."""
+    count, fix, first, since_m = 0, 0, 0, 0.0
+    while fix < len(track.x):
+        following = _next_judged(track, fix)
+        until_m = distance_m(track, following, track.x[at(fix)], track.y[at(fix)])
+        judged = work.judged[count]
+        judged.fix, judged.first, judged.until_m = fix, first, until_m
+        judged.scale_m = min(DETOUR_M + DETOUR_SHARE * (since_m + until_m), MAX_DETOUR_M)
+        first += _add_candidates(grid, routes, track, work, judged)
+        count, fix, since_m = count + 1, following, until_m
+    work.judged[count].fix, work.judged[count].first = fix, first
+    return count
 
 
 @helper
 def misfit(away_m: float) -> float:
     """The negative log likelihood of a GPS error: normal, with exponential tails."""
-    errors = away_m / GPS_ERROR_M
+    errors = away_m * (1 / GPS_ERROR_M)
     normal = min(errors, 2.0)
     return normal * (errors - normal / 2)
 
 
 @helper
-def next_judged(track: Track, fix: int) -> int:
+def _next_judged(track: Track, fix: int) -> int:
     """The next fix that has moved on from the mean of those since this one, or that borders a gap."""
     time_s, last = track.time_s, len(track.x) - 1
-    x, y, later = track.x[fix], track.y[fix], fix + 1
+    x, y, later = track.x[at(fix)], track.y[at(fix)], fix + 1
     while later < last:
         if max(time_s[later] - time_s[later - 1], time_s[later + 1] - time_s[later]) > MAX_GAP_S:
             break
@@ -46,49 +64,60 @@ def next_judged(track: Track, fix: int) -> int:
 
 @helper
 def _squared(track: Track, fix: int, x: float, y: float) -> float:
-    return (track.x[fix] - x) ** 2 + (track.y[fix] - y) ** 2
+    return (track.x[at(fix)] - x) ** 2 + (track.y[at(fix)] - y) ** 2
+
+
+@helper
+def distance_m(track: Track, fix: int, x: float, y: float) -> float:
+    return math.sqrt(_squared(track, min(fix, len(track.x) - 1), x, y))
 
 
 @helper
 def _cell(grid: Grid, track: Track, fix: int) -> int:
-    fix, wrap, per_m = min(fix, len(track.x) - 1), grid.side - 1, 1 / grid.cell_m
+    fix, wrap, per_m = at(min(fix, len(track.x) - 1)), grid.side - 1, 1 / grid.cell_m
     return (math.floor(track.y[fix] * per_m) & wrap) * grid.side + (math.floor(track.x[fix] * per_m) & wrap)
 
 
 @helper
-def find_candidates(grid: Grid, onward: Floats, track: Track, fix: int, keys: Ints, near: Any) -> int:
-    """Put in `near` the points where the distance from the fix to a road is least, nearest first.
+def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged: Any) -> int:
+    """Add the points where the distance from the fix to a road is least, and return how many.
 
     A segment's end counts only if the road does not come nearer beyond it. So a street cut into many short
     roads gives one candidate, and crowds out no other street. Branches are avoided, as none is predictable.
     """
-    prefetch(grid.cell_start, _cell(grid, track, fix + 3))
-    coming = grid.cell_start[_cell(grid, track, fix + 2)]
-    prefetch(grid.cell_segments, coming)
-    prefetch(grid.cell_segments, coming + 16)
-    x, y, cell, count = np.float32(track.x[fix]), np.float32(track.y[fix]), _cell(grid, track, fix), 0
-    for listed in range(grid.cell_start[cell], grid.cell_start[cell + 1]):
-        index = grid.cell_segments[np.uint64(listed)]
-        beside_m, along_m, dx, dy = _foot(grid.segments[index], x, y)
+    fix, keys, count = judged.fix, work.keys, 0
+    prefetch(grid.cell_start, _cell(grid, track, fix + 4))
+    prefetch(grid.cell_segments, grid.cell_start[at(_cell(grid, track, fix + 2))])
+    x, y, cell = np.float32(track.x[fix]), np.float32(track.y[fix]), _cell(grid, track, fix)
+    for listed in range(grid.cell_start[at(cell)], grid.cell_start[at(cell + 1)]):
+        index = grid.cell_segments[at(listed)]
+        segment = grid.segments[index]
+        beside_m, along_m, dx, dy = _foot(segment, x, y)
         squared = np.float32(dx * dx + dy * dy)
-        ends_here = (beside_m == along_m) | (dx * onward[index, 0] + dy * onward[index, 1] <= 0)
-        keys[np.uint64(count)] = np.int64(squared.view(np.int32)) << 32 | index  # sorts as the distance does
-        count += (squared <= np.float32(RADIUS_M**2)) & (beside_m > 0) & ends_here
+        ends_here = (beside_m <= along_m) | (
+            dx * segment.onward_east + dy * segment.onward_north <= np.float32(0)
+        )
+        keys[at(count)] = np.int64(squared.view(np.int32)) << 32 | index  # sorts as the distance does
+        count += (squared <= np.float32(RADIUS_M**2)) & (beside_m > np.float32(0)) & ends_here
+        prefetch(routes.roads, segment.road)
 
     heading, east, north = track.heading[fix], np.float32(0), np.float32(0)
     if not math.isnan(heading):
         east, north = np.sin(heading), np.cos(heading)
-    for rank in range(min(count, CANDIDATES)):
-        least = keys[rank]
-        for other in range(rank + 1, count):
-            least, keys[other] = min(least, keys[other]), max(least, keys[other])
-        segment, state = grid.segments[least & 0xFFFFFFFF], near[rank]
+    for index in range(count):
+        rank = other = 0
+        while other < count:
+            rank, other = rank + (keys[at(other)] < keys[at(index)]), other + 1
+        segment = grid.segments[keys[at(index)] & 0xFFFFFFFF]
+        road, new = routes.roads[segment.road], work.candidates[at(judged.first + min(rank, CANDIDATES))]
         _, along_m, dx, dy = _foot(segment, x, y)
-        state.x, state.y, state.east, state.north = x - dx, y - dy, segment.east, segment.north
-        state.road, state.offset_m = segment.road, segment.offset_m + along_m
-        state.away_m = math.sqrt(dx * dx + dy * dy)
-        against = min(east * (east - segment.east) + north * (north - segment.north), 1.0)
-        state.score = misfit(state.away_m) + AGAINST_HEADING * against
+        offset_m, away_m = segment.offset_m + along_m, np.sqrt(dx * dx + dy * dy)
+        against = min(east * (east - segment.east) + north * (north - segment.north), np.float32(1))
+        new.x, new.y, new.east, new.north = x - dx, y - dy, segment.east, segment.north
+        new.offset_m, new.away_m = offset_m, away_m
+        new.misfit_m = (misfit(away_m) + AGAINST_HEADING * against) * judged.scale_m
+        new.done_m, new.left_m = offset_m * road.weight, (road.length_m - offset_m) * road.weight
+        new.road, new.ahead, new.behind, new.back = segment.road, road.ahead, road.behind, road.back
     return min(count, CANDIDATES)
 
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.roads.grid import end_segments
 from irl_dist.roads.network import Network
 
 UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
@@ -35,14 +36,8 @@ class Graph(NamedTuple):
     road_cost: Ints  # int32[roads]
 
 
-def end_segments(network: Network) -> tuple[Ints, Ints]:
-    """The grid's numbers for each road's first and last segment."""
-    start = network.point_start - np.arange(len(network) + 1)
-    return start[:-1], start[1:] - 1
-
-
-def turn_graphs(network: Network, segments: NDArray[Any]) -> tuple[Graph, Graph]:
-    """The network's turns with their costs, and the same with every turn reversed."""
+def turn_graphs(network: Network, segments: NDArray[Any], number: Ints) -> tuple[Graph, Graph]:
+    """The network's turns with their costs, and the same with every turn reversed. `number` renames roads."""
     first, last = end_segments(network)
     before, after = segments[last[network.turn_from]], segments[first[network.turn_to]]
     bend = 1 - (before["east"] * after["east"] + before["north"] * after["north"])
@@ -51,12 +46,15 @@ def turn_graphs(network: Network, segments: NDArray[Any]) -> tuple[Graph, Graph]
     bend_m = np.interp(bend, [0, 1, 2], [0, RIGHT_ANGLE_M, U_TURN_M])
     turn_m = np.where(network.u_turn, U_TURN_M, bend_m)
     turn_cost, road_cost = _units(turn_m), np.maximum(_units(network.length_m * _class_weights(network)), 1)
-    arriving = np.argsort(network.turn_to, kind="stable")
-    arriving_start = np.searchsorted(network.turn_to[arriving], np.arange(len(network) + 1))
-    return (
-        Graph(network.turn_start, network.turn_to, turn_cost, road_cost),
-        Graph(arriving_start.astype(np.int32), network.turn_from[arriving], turn_cost[arriving], road_cost),
-    )
+    road_cost[number] = road_cost.copy()
+
+    def graph(source: Ints, target: Ints) -> Graph:
+        order = np.argsort(source, kind="stable")
+        start = np.searchsorted(source[order], np.arange(len(network) + 1)).astype(np.int32)
+        return Graph(start, target[order], turn_cost[order], road_cost)
+
+    source, target = number[network.turn_from], number[network.turn_to]
+    return graph(source, target), graph(target, source)
 
 
 def _units(metres: Floats) -> Ints:

@@ -2,8 +2,8 @@
 
 Each road lists a few hubs ahead of it and a few behind it, such that the cheapest route from s to t
 passes a hub that is ahead of s and behind t, or is s or t. They are found by pruned searches from each
-road in order of importance (pruned landmark labelling). Labels are bounded in reach and length, so time
-and memory grow in step with the network; a route beyond those bounds may be dearer than the cheapest.
+road in order of importance (pruned landmark labelling). Labels are bounded in reach, so time and memory
+grow in step with the network. A far hub is left out if another gives nearly as cheap a route.
 
 An entry is one integer: the cost between the road and the hub (both left out), the next road
 towards the hub, and the hub. So a sorted label starts with its nearest hubs.
@@ -16,23 +16,24 @@ import numpy as np
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import sealed
 from irl_dist.traces.matching.costs import UNITS_PER_M, Graph
-from irl_dist.traces.matching.model import helper, kernel
+from irl_dist.traces.matching.model import at, helper, kernel, prefetch
 
 ROAD_BITS = 23
 ROAD_MASK = (1 << ROAD_BITS) - 1
 COST_SHIFT = 2 * ROAD_BITS
-END = np.iinfo(np.int64).max  # pads a label; costs more than any entry
+END = np.iinfo(np.int64).max - ROAD_MASK  # pads a label: road 0, at a cost that no route may have
 FAR = 1 << 30
 
 REACH_M = 5000  # no hub is farther from a road: two minutes at 150 km/h
-# The longer a label is, the nearer a hub must be to join it. Only dense grids get far along this table,
-# and there another hub nearly always gives as good a route.
-LABEL_SIZES, LABEL_REACH_M = (38, 40, 100, 130), (REACH_M, 1500, 1500, 500)
+EXACT_M = 400  # a hub this near is left out only if another is as good…
+SLACK = 0.3  # …and a farther one if another costs more by at most this share of the excess…
+LABEL_SIZES = (8, 24)  # …in full only at the second size of label, and not at all below the first
 BLOCK = 8  # entries in a cache line; labels grow by blocks
-MAX_BLOCKS = 9_000_000  # per direction: 576 MB. A network that needs more gets shorter labels.
-GRID_BLOCKS = 19  # what a road needs in a dense grid; starting from this saves a second attempt
-SAMPLES, SAMPLE_ROADS = 16, 5000  # trees that cover each road to tell its importance, and their size
-LEVEL_GAIN = 2.2  # the factor in importance for each level of `crossing_levels`; it gave the shortest labels
+MAX_BLOCKS = 9_000_000  # per direction: 576 MB. A network that needs more gets more slack.
+GRID_BLOCKS = 8  # what a road needs in a dense grid; starting from this saves a second attempt
+BAND, PATCH_ROADS = 2.0, 1024  # hubs within this factor in importance are done patch by patch, in cache
+SAMPLES, SAMPLE_ROADS = 6, 5000  # trees that cover each road to tell its importance, and their size
+LEVEL_GAIN = 2.2  # the factor in importance for each level of `quadtree`; it gave the shortest labels
 
 
 class Labels(NamedTuple):
@@ -58,8 +59,16 @@ class _Search(NamedTuple):
     through: Ints  # int32[roads]: the cost from the root to beyond each of its hubs, else FAR
 
 
+class _Bounds(NamedTuple):
+    """Which hubs a label needs."""
+
+    reach: int  # cost units
+    exact: int  # cost units
+    slack: Floats  # by the label's size
+
+
 def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[Labels, Labels]:
-    """The hubs ahead of each road, and those behind it. `level` is from `crossing_levels`."""
+    """The hubs ahead of each road, and those behind it. `level` is from `quadtree`."""
     forward, backward, roads = sealed(forward), sealed(backward), len(level)
     search = _Search(
         np.empty(len(forward.turn_to) + 1, np.int64),
@@ -70,37 +79,39 @@ def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[Labels, 
     roots, importance = np.random.default_rng(0).permutation(roads), np.zeros(roads)
     for graph in (forward, backward):
         carried, covered = np.zeros(roads), np.zeros(roads)
-        _sample_trees(
-            graph,
-            roots,
-            np.array([REACH_M * UNITS_PER_M]),
-            _new_pool(roads),
-            search,
-            carried,
-            covered,
-            np.zeros(roads),
-        )
+        _sample_trees(graph, roots, _bounds(1.0), _new_pool(roads), search, carried, covered, np.zeros(roads))
         importance += (carried + 1) / (covered + 1)
-    order = np.argsort(-importance * LEVEL_GAIN**level, kind="stable")
-    share = min(1.0, MAX_BLOCKS / (GRID_BLOCKS * roads))
+    importance *= LEVEL_GAIN**level
+    band = np.floor(np.log(importance) / np.log(BAND))
+    order = np.lexsort((-importance, np.arange(roads) // PATCH_ROADS, -band))
+    squeeze = max(1.0, GRID_BLOCKS * roads / MAX_BLOCKS)
     while True:
-        reach_m = np.interp(np.arange(LABEL_SIZES[-1] + 1) / share, LABEL_SIZES, LABEL_REACH_M)
-        reach = (reach_m * np.where(reach_m < REACH_M, share**0.5, 1) * UNITS_PER_M).astype(np.int64)
         pools = [_new_pool(roads), _new_pool(roads)]
-        if _label_all(forward, backward, order, reach, pools[0], pools[1], search):
+        if _label_all(forward, backward, order, _bounds(squeeze), pools[0], pools[1], search):
             return _packed(pools[0]), _packed(pools[1])
-        search.cost[:], share = FAR, share * 2 / 3
+        search.cost[:], squeeze = FAR, squeeze * 1.5
 
 
-def crossing_levels(x: Floats, y: Floats, point_start: Ints) -> Ints:
-    """How coarse a line of a quadtree each road crosses.
+def _bounds(squeeze: float) -> _Bounds:
+    """Looser bounds make shorter labels. Reach is given up last, since that loses routes."""
+    reach_m, slack = REACH_M * min(1.0, 4 / squeeze), SLACK * squeeze**2
+    by_size = np.interp(np.arange(LABEL_SIZES[1] + 1) * squeeze, LABEL_SIZES, (0, slack))
+    return _Bounds(int(reach_m * UNITS_PER_M), int(EXACT_M / squeeze * UNITS_PER_M), by_size)
 
-    Favouring these roads spreads the first hubs along a highway, where by traffic alone they would
-    follow one another, and each would cover little that the last had not.
+
+def quadtree(x: Floats, y: Floats, point_start: Ints) -> tuple[Ints, Ints]:
+    """Each road's place along the Z curve of a quadtree, and how coarse a line of the tree it crosses.
+
+    Favouring roads across coarse lines spreads the first hubs along a highway, where by traffic alone they
+    would follow one another, and each would cover little that the last had not.
     """
     first, last = point_start[:-1], point_start[1:] - 1
     column, row = (((one - one.min()) / 25).astype(np.int64) for one in (x, y))
-    return np.minimum(np.frexp((column[first] ^ column[last]) | (row[first] ^ row[last]))[1], 8)
+    level = np.minimum(np.frexp((column[first] ^ column[last]) | (row[first] ^ row[last]))[1], 8)
+    place, column, row = np.zeros(len(first), np.int64), column[first], row[first]
+    for bit in range(int(max(column.max(), row.max())).bit_length()):
+        place |= (column & 1 << bit) << bit | (row & 1 << bit) << bit + 1
+    return place, level
 
 
 def _new_pool(roads: int) -> _Pool:
@@ -143,7 +154,7 @@ def _move_blocks(entries: Ints, place: Ints) -> None:
 def _sample_trees(
     graph: Graph,
     roots: Ints,
-    reach: Ints,
+    bounds: _Bounds,
     empty: _Pool,
     search: _Search,
     carried: Floats,
@@ -154,11 +165,7 @@ def _sample_trees(
     for root in roots:
         if covered[root] >= SAMPLES:
             continue
-        for index in range(
-            _search(graph, root, reach, np.int64(SAMPLE_ROADS), empty, search) - 1,
-            -1,
-            -1,
-        ):
+        for index in range(_search(graph, root, bounds, np.int64(SAMPLE_ROADS), empty, search) - 1, -1, -1):
             road, parent = search.settled[index] & ROAD_MASK, (search.settled[index] >> ROAD_BITS) & ROAD_MASK
             if road != root:
                 # A road near the root carries much of this tree, but of few others.
@@ -174,7 +181,7 @@ def _label_all(
     forward: Graph,
     backward: Graph,
     order: Ints,
-    reach: Ints,
+    bounds: _Bounds,
     ahead: _Pool,
     behind: _Pool,
     search: _Search,
@@ -183,7 +190,7 @@ def _label_all(
     for hub in order:
         for graph, own, other in ((forward, ahead, behind), (backward, behind, ahead)):
             _note_hubs(own, hub, graph.road_cost, search.through, np.int64(0))
-            count = _search(graph, hub, reach, len(order), other, search)
+            count = _search(graph, hub, bounds, len(order), other, search)
             _note_hubs(own, hub, graph.road_cost, search.through, np.int64(FAR))
             for index in range(count):
                 road = search.settled[index] & ROAD_MASK
@@ -214,20 +221,21 @@ def _note_hubs(pool: _Pool, road: int, road_cost: Ints, through: Ints, floor: in
 
 
 @helper
-def _search(graph: Graph, root: int, reach: Ints, most: int, pool: _Pool, search: _Search) -> int:
+def _search(graph: Graph, root: int, bounds: _Bounds, most: int, pool: _Pool, search: _Search) -> int:
     """Dijkstra from the end of the root, stopping at roads whose route the labels already give.
 
     Returns how many roads it settled. The root itself is among them if a lap leads back to it.
     """
     heap, costs, settled = search.heap, search.cost, search.settled
     size, count, pruned = 0, 0, len(settled)
-    road, beyond, farthest = root, 0, reach[0]
+    road, beyond, farthest = root, 0, bounds.reach
     while True:
         if beyond <= farthest:
             for turn in range(graph.turn_start[road], graph.turn_start[road + 1]):
-                target, cost = graph.turn_to[turn], beyond + graph.turn_cost[turn]
-                if cost < costs[target] and cost <= farthest:
-                    costs[target] = cost
+                target, cost = graph.turn_to[at(turn)], beyond + graph.turn_cost[at(turn)]
+                if cost < costs[at(target)] and cost <= farthest:
+                    costs[at(target)] = cost
+                    prefetch(pool.entries, pool.free[at(target)])
                     _sift_up(heap, size, cost << COST_SHIFT | road << ROAD_BITS | target)
                     size += 1
         if size == 0:
@@ -237,8 +245,8 @@ def _search(graph: Graph, root: int, reach: Ints, most: int, pool: _Pool, search
         road, cost, beyond = entry & ROAD_MASK, entry >> COST_SHIFT, FAR
         if cost > costs[road]:
             continue
-        wanted = count < most and cost <= reach[min(pool.size[road], len(reach) - 1)]
-        if not wanted or _known(pool, road, cost, search.through):
+        slack = bounds.slack[at(min(pool.size[road], len(bounds.slack) - 1))] * max(cost - bounds.exact, 0)
+        if count >= most or _known(pool, road, cost + int(slack), search.through):
             pruned -= 1
             settled[pruned] = road
         else:
@@ -254,23 +262,25 @@ def _search(graph: Graph, root: int, reach: Ints, most: int, pool: _Pool, search
 
 @helper
 def _known(pool: _Pool, road: int, cost: int, through: Ints) -> bool:
-    block, end = pool.free[road] // BLOCK, pool.free[road]
+    """Whether the road's label already gives a route from the root at this cost."""
+    block = pool.free[road] // BLOCK
     while block >= 0:
-        for slot in range(block * BLOCK, end):
-            entry = pool.entries[np.uint64(slot)]
-            if through[entry & ROAD_MASK] + (entry >> COST_SHIFT) <= cost:
-                return True
-        block = pool.older[block]
-        end = (block + 1) * BLOCK
+        least = FAR
+        for slot in range(BLOCK):
+            entry = pool.entries[at(block * BLOCK + slot)]
+            least = min(least, through[entry & ROAD_MASK] + (entry >> COST_SHIFT))
+        if least <= min(cost, (END >> COST_SHIFT) - 1):
+            return True
+        block = pool.older[at(block)]
     return False
 
 
 @helper
 def _sift_up(heap: Ints, slot: int, entry: int) -> None:
     while slot > 0 and heap[(slot - 1) >> 1] > entry:
-        heap[slot] = heap[(slot - 1) >> 1]
+        heap[at(slot)] = heap[(slot - 1) >> 1]
         slot = (slot - 1) >> 1
-    heap[slot] = entry
+    heap[at(slot)] = entry
 
 
 @helper
@@ -278,7 +288,7 @@ def _sift_down(heap: Ints, size: int) -> None:
     """Fill the top's place, and settle the entry that lies just past the end."""
     slot, child = 0, 1
     while child < size:
-        child += heap[child + 1] < heap[child] and child + 1 < size
-        heap[slot] = heap[child]
+        child += (heap[at(child + 1)] < heap[at(child)]) & (child + 1 < size)
+        heap[at(slot)] = heap[at(child)]
         slot, child = child, 2 * child + 1
-    _sift_up(heap, slot, heap[size])
+    _sift_up(heap, slot, heap[at(size)])

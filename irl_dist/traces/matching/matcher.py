@@ -1,34 +1,30 @@
 """Building a matcher for a network, and running it over vehicles."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
-from irl_dist.roads.geometry import Projection
-from irl_dist.roads.grid import Grid, build_grid, read_only, sealed
+from irl_dist.roads.grid import Grid, build_grid, sealed
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import Fixes
-from irl_dist.traces.matching.arrivals import new_work
-from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M
-from irl_dist.traces.matching.costs import UNITS_PER_M, end_segments, turn_graphs
-from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, crossing_levels
-from irl_dist.traces.matching.lattice import find_states
+from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M, find_candidates
+from irl_dist.traces.matching.chart import Chart, build_chart
+from irl_dist.traces.matching.costs import UNITS_PER_M, turn_graphs
+from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, quadtree
+from irl_dist.traces.matching.lattice import find_states, new_work
 from irl_dist.traces.matching.model import ROAD, Matched, Routes, Track
 from irl_dist.traces.matching.passes import MAX_ROUTE_ROADS, PLACED, Piece, write_passes
 
-CELL_M = 50.0  # smaller cells list hardly fewer segments, and take more memory
+CELL_M = 32.0  # smaller cells list hardly fewer segments, and take more memory
 AGREEMENT = 0.4  # the least mean cosine between true headings and moves; a blank column has about 0
-LOST_M = 1e8  # stands for a place that cannot be projected; beyond every road
 PASSES_PER_FIX = 16  # room to begin with; it doubles as needed
 
 
 class Matcher(NamedTuple):
-    projection: Projection
+    chart: Chart
     grid: Grid
-    onward: Floats  # float32[segments, 2]: the direction in which each segment goes on; zero at a junction
     routes: Routes
 
 
@@ -40,40 +36,27 @@ def build_matcher(network: Network) -> Matcher:
             "Clip it to the city."
         )
     grid = build_grid(network, CELL_M, RADIUS_M)
-    forward, backward = turn_graphs(network, grid.segments)
-    ahead, behind = build_labels(
-        forward, backward, crossing_levels(network.x, network.y, network.point_start)
-    )
+    place, level = quadtree(network.x, network.y, network.point_start)
+    row = np.argsort(place, kind="stable")
+    number = np.argsort(row).astype(np.int32)
+    forward, backward = turn_graphs(network, grid.segments, number)
+    ahead, behind = build_labels(forward, backward, level[row])
     roads = np.empty(len(network), ROAD)
-    roads["length_m"], roads["weight"] = network.length_m, forward.road_cost / UNITS_PER_M / network.length_m
-    roads["first_turn"], roads["ahead"], roads["behind"] = network.turn_start[:-1], ahead.start, behind.start
+    roads["row"], roads["length_m"], roads["first_turn"] = row, network.length_m[row], network.turn_start[row]
+    roads["weight"] = forward.road_cost / UNITS_PER_M / network.length_m[row]
+    roads["ahead"], roads["behind"], roads["back"] = ahead.start, behind.start, -1
     turns_back = network.turn_from[network.turn_to == network.reverse[network.turn_from]]
-    roads["back"] = -1
-    roads["back"][turns_back] = network.reverse[turns_back]
-    routes = Routes(roads, forward.road_cost, network.turn_to, ahead.entries, behind.entries)
-    return Matcher(network.projection, grid, _onward(network, grid.segments), routes)
-
-
-def _onward(network: Network, segments: NDArray[Any]) -> Floats:
-    direction = np.column_stack([segments["east"], segments["north"]])
-    onward = np.roll(direction, -1, axis=0)
-    first, last = end_segments(network)
-    onward[last] = 0
-    source, target = network.turn_from[~network.u_turn], network.turn_to[~network.u_turn]
-    only = np.bincount(source)[source] == 1
-    onward[last[source[only]]] = direction[first[target[only]]]
-    return onward
+    roads["back"][number[turns_back]] = number[network.reverse[turns_back]]
+    routes = Routes(roads, forward.road_cost, number[network.turn_to], ahead.entries, behind.entries)
+    grid.segments["road"] = number[grid.segments["road"]]
+    return Matcher(build_chart(network), grid, routes)
 
 
 def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
     """The roads that each vehicle drove. A vehicle's result depends on its own fixes alone."""
-    grid, onward, routes = sealed(matcher.grid), read_only(matcher.onward), sealed(matcher.routes)
-    x, y = matcher.projection.to_metres(fixes.lon, fixes.lat)
-    lost = ~np.isfinite(x + y)
-    x[lost], y[lost] = LOST_M, LOST_M
-    columns = sealed(Track(x, y, fixes.time_s, _useful_headings(fixes, x, y)))
+    grid, routes = sealed(matcher.grid), sealed(matcher.routes)
     longest = int(np.diff(fixes.vehicle_start).max(initial=0))
-    work = new_work(len(routes.roads), len(grid.segments), longest)
+    work = new_work(routes, len(grid.segments), longest)
     chosen, placed = np.empty(longest, np.int32), np.empty(longest, PLACED)
     out = Matched(
         road=np.empty(0, np.int32),
@@ -89,12 +72,14 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
     for vehicle, (low, high) in enumerate(
         zip(fixes.vehicle_start[:-1], fixes.vehicle_start[1:], strict=True)
     ):
-        track = Track._make(column[low:high] for column in columns)
-        best = chosen[find_states(grid, onward, routes, track, work, chosen) :]
+        x, y = matcher.chart.to_metres(fixes.lon[low:high], fixes.lat[low:high])
+        track = sealed(Track(x, y, fixes.time_s[low:high], _useful_headings(fixes, slice(low, high), x, y)))
+        judged = find_candidates(grid, routes, track, work)
+        best = chosen[find_states(routes, track, work, judged, chosen) :]
         while True:
             if len(out.road) < room:
                 out, piece = _with_room(out, count, room), Piece(placed, np.empty(room), np.empty(room))
-            written = write_passes(routes, track, work.states, best, piece, out, low, count)
+            written = write_passes(routes, track, work, best, piece, out, low, count)
             if written >= 0:
                 break
             room *= 2
@@ -110,19 +95,15 @@ def _with_room(out: Matched, count: int, room: int) -> Matched:
     return Matched._make([*columns, *out[4:]])
 
 
-def _useful_headings(fixes: Fixes, x: Floats, y: Floats) -> Floats:
-    """Headings in radians; NaN while standing, and for a vehicle whose headings do not follow its moves."""
-    if fixes.heading is None:
-        return np.full(len(fixes), np.nan, np.float32)
-    heading = np.radians(fixes.heading, dtype=np.float32)
-    if fixes.speed is not None:
-        heading[fixes.speed <= 0] = np.nan
-    vehicle = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
-    east, north = np.diff(x), np.diff(y)
-    step_m = np.hypot(east, north)
-    moves = np.flatnonzero((step_m > STEP_M) & ~np.isnan(heading[1:]) & (np.diff(vehicle) == 0))
-    cosine = (np.sin(heading[moves + 1]) * east[moves] + np.cos(heading[moves + 1]) * north[moves]) / step_m[
-        moves
-    ]
-    heading[(np.bincount(vehicle[moves], cosine - AGREEMENT, len(fixes.vehicles)) <= 0)[vehicle]] = np.nan
-    return heading
+def _useful_headings(fixes: Fixes, vehicle: slice, x: Floats, y: Floats) -> Floats:
+    """Headings in radians; NaN while standing, and throughout if they do not follow the vehicle's moves."""
+    if fixes.heading is not None:
+        heading = np.radians(fixes.heading[vehicle], dtype=np.float32)
+        if fixes.speed is not None:
+            heading[fixes.speed[vehicle] <= 0] = np.nan
+        east, north = np.diff(x), np.diff(y)
+        step_m = np.maximum(np.sqrt(east**2 + north**2), STEP_M)
+        cosine = (np.sin(heading[1:]) * east + np.cos(heading[1:]) * north) / step_m
+        if np.nansum(cosine[step_m > STEP_M] - AGREEMENT) > 0:
+            return heading
+    return np.full(len(x), np.nan, np.float32)

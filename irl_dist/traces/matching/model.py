@@ -16,6 +16,7 @@ kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 helper = njit(
     _nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
+at = np.uint64  # an unsigned index spares the test for a negative one
 
 
 @intrinsic
@@ -34,16 +35,18 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 MAX_GAP_S = 300.0  # in a longer silence a cab may have gone anywhere
 
+# The matcher numbers roads by place, so that neighbours share pages of memory. `row` is the network's number.
 # `back` is the street's other side if a U-turn onto it is legal, else -1.
 # `ahead` and `behind` are where the road's two labels begin.
 ROAD = np.dtype(
     [
         ("length_m", np.float32),
         ("weight", np.float32),
+        ("row", np.int32),
         ("back", np.int32),
-        ("first_turn", np.int32),
-        ("ahead", np.int64),
-        ("behind", np.int64),
+        ("first_turn", np.uint32),
+        ("ahead", np.uint32),
+        ("behind", np.uint32),
     ]
 )
 
@@ -52,15 +55,34 @@ STARTED, MOVED, STOOD, SKIPPED = range(4)
 ALONG, TURNED_BACK = -1, -2  # in place of a hub: on along the same road, or a U-turn part of the way along it
 
 # Where the cab may be at one fix: the point (x, y), `offset_m` along `road`, facing (east, north).
+# Costs are in metres: of its misfit to the fix, of the road up to it, and of the rest of the road.
+CANDIDATE = np.dtype(
+    [
+        *((name, np.float32) for name in ("x", "y", "east", "north", "offset_m", "away_m")),
+        *((name, np.float32) for name in ("misfit_m", "done_m", "left_m")),
+        *((name, np.uint32) for name in ("road", "ahead", "behind")),
+        ("back", np.int32),
+    ]
+)
+
+# A fix worth judging. Its candidates run from `first` to the next one's `first`, nearest first.
+JUDGED = np.dtype(
+    [
+        ("fix", np.uint32),
+        ("first", np.uint32),
+        ("scale_m", np.float32),  # the cost of one unit of misfit
+        ("until_m", np.float32),  # the distance to the next such fix
+    ]
+)
+
 STATE = np.dtype(
     [
         ("score", np.float64),  # the cost in metres of the best way here
-        *(
-            (name, np.float32) for name in ("x", "y", "east", "north", "offset_m", "away_m")
-        ),  # away from the fix
-        *((name, np.int32) for name in ("road", "hub", "kind", "fix")),
+        ("away_m", np.float32),  # from the fix
+        *((name, np.uint32) for name in ("candidate", "fix")),
+        ("seen", np.uint32),  # the last fix that it explains
         ("before", np.int32),  # the state that it follows, or -1
-        ("seen", np.int32),  # the last fix that it explains
+        *((name, np.int32) for name in ("hub", "kind")),
     ]
 )
 
@@ -68,7 +90,7 @@ STATE = np.dtype(
 class Routes(NamedTuple):
     roads: NDArray[Any]  # ROAD
     road_cost: Ints  # int32[roads]
-    turn_to: Ints
+    turn_to: Ints  # int32, in the network's order of turns
     ahead: Ints  # entries of the hub labels
     behind: Ints
 
@@ -80,6 +102,19 @@ class Track(NamedTuple):
     y: Floats
     time_s: Floats
     heading: Floats  # float32 radians from north, NaN where it says nothing
+
+
+class Work(NamedTuple):
+    """Room to match one vehicle."""
+
+    judged: NDArray[Any]  # JUDGED, closed by one whose `fix` is the number of fixes
+    candidates: NDArray[Any]  # CANDIDATE
+    states: NDArray[Any]  # STATE, layer after layer
+    keys: Ints  # int64[segments + 1]: for ranking the segments near a fix
+    direct: Ints  # int64: the coded score at the start of each of a fix's candidates' roads
+    hubs: Ints  # int64[roads]: the coded score on leaving each hub
+    floor: Ints  # int64[1]: no hub holds a lower score, in cost units
+    dearest_road: int  # its cost
 
 
 class Matched(NamedTuple):

@@ -17,6 +17,8 @@ from irl_dist.traces.matching.model import (
     Matched,
     Routes,
     Track,
+    Work,
+    at,
     helper,
     kernel,
     prefetch,
@@ -40,7 +42,7 @@ class Piece(NamedTuple):
 def write_passes(
     routes: Routes,
     track: Track,
-    states: Any,
+    work: Work,
     chosen: Ints,
     piece: Piece,
     out: Matched,
@@ -48,37 +50,39 @@ def write_passes(
     count: int,
 ) -> int:
     """Add a vehicle's passes to the `count` in `out`. Return the new count, or -1 if there is no room."""
-    roads, begins_m, zero_m = out.road, piece.begins_m, piece.zero_m
+    roads, states, begins_m, zero_m = out.road, work.states, piece.begins_m, piece.zero_m
     end, fixes, last_offset_m = count, 0, 0.0
     for step in range(len(chosen)):
-        state, coming = (
-            states[chosen[step]],
-            routes.roads[states[chosen[min(step + 2, len(chosen) - 1)]].road],
-        )
+        state, coming = states[at(chosen[step])], states[at(chosen[min(step + 3, len(chosen) - 1)])]
+        prefetch(work.candidates, states[at(chosen[min(step + 8, len(chosen) - 1)])].candidate)
+        place = work.candidates[state.candidate]
         for block in range(2):
-            prefetch(routes.ahead, coming.ahead + block * BLOCK)
-            prefetch(routes.behind, coming.behind + block * BLOCK)
+            prefetch(routes.ahead, work.candidates[coming.candidate].ahead + block * BLOCK)
+            prefetch(routes.behind, work.candidates[coming.candidate].behind + block * BLOCK)
         if end + MAX_ROUTE_ROADS >= len(roads):
             return -1
         if state.kind == STARTED:
-            roads[end], begins_m[0], zero_m[0], end = state.road, 0.0, 0.0, end + 1
+            roads[end], begins_m[0], zero_m[0], end = place.road, 0.0, 0.0, end + 1
         elif state.kind == MOVED and state.hub == TURNED_BACK:
-            length_m, last = routes.roads[state.road].length_m, end - 1 - count
-            apex_m = max(last_offset_m, length_m - state.offset_m)
-            roads[end], begins_m[last + 1], end = state.road, zero_m[last] + apex_m, end + 1
+            length_m, last = routes.roads[place.road].length_m, end - 1 - count
+            apex_m = max(last_offset_m, length_m - place.offset_m)
+            roads[end], begins_m[last + 1], end = place.road, zero_m[last] + apex_m, end + 1
             zero_m[last + 1] = begins_m[last + 1] - (length_m - apex_m)
         elif state.kind == MOVED and state.hub != ALONG:
             known = end
-            end = _add_route(routes, roads, end, state.hub, state.road)
+            end = _add_route(routes, roads, end, state.hub, place.road)
             for index in range(known - count, end - count):
-                zero_m[index] = zero_m[index - 1] + routes.roads[roads[count + index - 1]].length_m
-                begins_m[index] = zero_m[index]
-        last_offset_m = state.offset_m
+                road = routes.roads[at(roads[at(count + index - 1)])]
+                begins_m[at(index)] = zero_m[at(index)] = zero_m[at(index - 1)] + road.length_m
+                prefetch(routes.turn_to, road.first_turn)
+        last_offset_m = place.offset_m
         if state.kind != SKIPPED:
             out.fix_away_m[first_fix + state.fix] = state.away_m
             for fix in range(state.fix, state.seen + 1):
-                ahead_m = (track.x[fix] - state.x) * state.east + (track.y[fix] - state.y) * state.north
-                fixes = _place(piece.placed, fixes, fix, zero_m[end - 1 - count] + state.offset_m + ahead_m)
+                ahead_m = (track.x[at(fix)] - place.x) * place.east + (
+                    track.y[at(fix)] - place.y
+                ) * place.north
+                fixes = _place(piece.placed, fixes, fix, zero_m[end - 1 - count] + place.offset_m + ahead_m)
         if step + 1 == len(chosen) or states[chosen[step + 1]].kind == STARTED:
             if fixes > 1:
                 count = _close(routes, track.time_s, piece, fixes, out, first_fix, count, end)
@@ -91,9 +95,9 @@ def write_passes(
 @helper
 def _towards(entries: Ints, slot: int, hub: int) -> int:
     """The next road on the way to a hub of this label."""
-    while entries[np.uint64(slot)] & ROAD_MASK != hub:
+    while entries[at(slot)] & ROAD_MASK != hub:
         slot += 1
-    return (entries[slot] >> ROAD_BITS) & ROAD_MASK
+    return (entries[at(slot)] >> ROAD_BITS) & ROAD_MASK
 
 
 @helper
@@ -101,12 +105,12 @@ def _add_route(routes: Routes, roads: Ints, end: int, hub: int, target: int) -> 
     """Append the roads from the last one, by the hub, to the target."""
     road, first = np.int64(roads[end - 1]), end
     while road != hub:
-        road = _towards(routes.ahead, routes.roads[road].ahead, hub)
+        road = _towards(routes.ahead, np.int64(routes.roads[at(road)].ahead), hub)
         roads[end], end = road, end + 1
     road, low = np.int64(target), end
     while road != hub or end == first:  # a lap may be its own hub
         roads[end], end = road, end + 1
-        road = _towards(routes.behind, routes.roads[road].behind, hub)
+        road = _towards(routes.behind, np.int64(routes.roads[at(road)].behind), hub)
     for index in range((end - low) // 2):
         roads[low + index], roads[end - 1 - index] = roads[end - 1 - index], roads[low + index]
     return end
@@ -169,11 +173,13 @@ def _close(
 
     for index in range(low, high):
         road, following = out.road[count + index], out.road[count + index + 1]
-        turn = routes.roads[road].first_turn
-        while routes.turn_to[turn] != following:
+        turn = np.int64(routes.roads[at(road)].first_turn)
+        for _ in range(3):  # the usual cases, without a branch
+            turn += routes.turn_to[at(turn)] != following
+        while routes.turn_to[at(turn)] != following:
             turn += 1
-        out.road[shift + index], out.turn[shift + index] = road, turn
+        out.road[shift + index], out.turn[shift + index] = routes.roads[at(road)].row, turn
         out.seconds[shift + index] = out.entered_s[shift + index + 1] - out.entered_s[shift + index]
-    out.road[shift + high], out.turn[shift + high] = out.road[count + high], -1
+    out.road[shift + high], out.turn[shift + high] = routes.roads[out.road[count + high]].row, -1
     out.seconds[shift + high] = time_s[placed[fixes - 1].fix] - out.entered_s[shift + high]
     return shift + high + 1

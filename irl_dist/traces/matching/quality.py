@@ -41,9 +41,9 @@ def measure_fit(matcher: Matcher, fixes: Fixes, matched: Matched) -> Floats:
     weight = np.minimum(step[moves - 1], FULL_STEP_DEGREES)
     every = 1 + len(moves) // SAMPLE
     lon, lat = fixes.lon[moves[::every]], fixes.lat[moves[::every]]
-    logged = np.array(matcher.projection.to_metres(lon, lat))
+    logged = matcher.chart.to_metres(lon, lat)
     places = [logged, logged + np.random.default_rng(0).normal(0, SCATTER_M, logged.shape)]
-    places += [np.array(matcher.projection.to_metres(*to_wgs84(lon, lat, name))) for name in SHIFTED]
+    places += [matcher.chart.to_metres(*to_wgs84(lon, lat, name)) for name in SHIFTED]
     x, y = np.concatenate(places, axis=1)
     every_road = np.ones(len(matcher.routes.roads), np.bool_)
     away_m = snap(matcher.grid, x, y, np.full(len(x), np.nan), every_road, CLOSE_M)[2]

@@ -11,10 +11,12 @@ from tests.traces.matching.drives import rough_town
 
 def costs(network):
     """From the end of each road to the start of each other: by the labels, and by SciPy."""
-    forward, backward = turn_graphs(network, build_grid(network).segments)
+    forward, backward = turn_graphs(
+        network, build_grid(network).segments, np.arange(len(network), dtype="i4")
+    )
     count, own = len(network), forward.road_cost.astype(float)
     both = labels.build_labels(
-        forward, backward, labels.crossing_levels(network.x, network.y, network.point_start)
+        forward, backward, labels.quadtree(network.x, network.y, network.point_start)[1]
     )
     tables = []
     for start, entries in both:
@@ -33,12 +35,14 @@ def costs(network):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_labels_give_the_cheapest_route_of_up_to_1500_m_and_never_a_cheaper_one(seed):
+def test_labels_give_the_cheapest_short_route_nearly_the_cheapest_long_one_and_never_a_cheaper_one(seed):
     found, true, _ = costs(rough_town(np.random.default_rng(seed), 11)[0])
-    near = true <= 1500 * UNITS_PER_M
+    near = true <= labels.EXACT_M * UNITS_PER_M
     assert (found[near] == true[near]).all()
     assert (found >= true).all()
-    assert np.isfinite(found[np.isfinite(true) & ~near]).mean() > 0.99
+    far = ~near & (true <= labels.REACH_M * UNITS_PER_M)
+    assert (found[far] / true[far]).mean() < 1.02
+    assert (found[far] / true[far]).max() < 1.5
 
 
 def test_a_network_that_outgrows_the_memory_bound_gets_shorter_labels(monkeypatch):
@@ -47,5 +51,7 @@ def test_a_network_that_outgrows_the_memory_bound_gets_shorter_labels(monkeypatc
     monkeypatch.setattr(labels, "MAX_BLOCKS", 3 * len(network))
     found, true, size = costs(network)
     assert size <= labels.MAX_BLOCKS * labels.BLOCK < unbounded
-    near = true <= 150 * UNITS_PER_M
+    near = true <= 50 * UNITS_PER_M
     assert (found[near] == true[near]).all()
+    middling = ~near & (true <= 1500 * UNITS_PER_M)
+    assert (found[middling] / true[middling]).mean() < 1.25
