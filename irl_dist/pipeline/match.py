@@ -1,7 +1,6 @@
 """Logs to a table of the roads driven, on one machine and with no Ray."""
 
 import os
-import tempfile
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +13,7 @@ import pyarrow.parquet as pq
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
+from irl_dist.files import Location, replacing
 from irl_dist.roads.network import Network
 from irl_dist.roads.read import read_roads
 from irl_dist.settings.fields import require, split_settings
@@ -26,8 +26,6 @@ from irl_dist.traces.tally import Tally
 
 MAX_THREADS = 4  # one thread reads and writes, and cannot feed more
 
-Source = str | os.PathLike[str]
-
 
 class _Batch(NamedTuple):
     passes: pa.Table
@@ -36,7 +34,7 @@ class _Batch(NamedTuple):
     fit: Floats
 
 
-def match(traces: Source, roads: Source, out: Source, **settings: Any) -> dict[str, Any]:
+def match(traces: Location, roads: Location, out: Location, **settings: Any) -> dict[str, Any]:
     """Write one row per road driven to a Parquet file, and return a summary in plain JSON types.
 
     The columns are vehicle, edge_id, entered, seconds and occupied, by vehicle and in driving order.
@@ -61,21 +59,15 @@ def match(traces: Source, roads: Source, out: Source, **settings: Any) -> dict[s
         metadata={"credit": network.credit},
     )
     tally, counts, fits = Tally(), Counter[str](), []
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
-            with pq.ParquetWriter(partial := Path(folder, ".partial"), schema) as writer:
-                for batch in _matched_batches(plan, network, schema):
-                    writer.write_table(batch.passes)
-                    tally += batch.tally
-                    counts.update(batch.counts)
-                    fits.append(batch.fit)
-            if not counts["fixes"]:
-                raise InputError(f"No fix of {traces} is left after cleaning. `irl-dist inspect` shows why.")
-            check_match_rate(counts["matched_fixes"], counts["fixes"], np.sum(fits, axis=0))
-            partial.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror or error}. Give another --out.") from error
+    with replacing(out) as partial, pq.ParquetWriter(partial, schema) as writer:
+        for batch in _matched_batches(plan, network, schema):
+            writer.write_table(batch.passes)
+            tally += batch.tally
+            counts.update(batch.counts)
+            fits.append(batch.fit)
+        if not counts["fixes"]:
+            raise InputError(f"No fix of {traces} is left after cleaning. `irl-dist inspect` shows why.")
+        check_match_rate(counts["matched_fixes"], counts["fixes"], np.sum(fits, axis=0))
     return {"out": str(target), **counts, "credit": network.credit, "logs": tally.as_dict()}
 
 
