@@ -26,7 +26,7 @@ OTHER_KIND_SLACK = 2.0  # Limits widen by this for a first weekend, or the first
 SETTLED_DAYS = 2  # A day like this many of its kind just before it shows a new normal.
 
 MIN_GAIN = 0.005  # The simulation's own noise is about 0.003.
-DAY_GAIN_NOISE = 0.05  # Two standard deviations of one day's gain about a model's mean.
+DAY_GAIN_NOISE = 0.05  # A generous allowance for how far one day strays from a model's mean gain.
 PATIENCE_DAYS = 7  # A version that is this far behind is no longer a standard.
 
 
