@@ -2,5 +2,9 @@
 
 from lazy_loader import attach_stub
 
+from irl_dist.compiling import find_kernel_cache
+
+find_kernel_cache()
+
 # The names in __init__.pyi are imported on first use, so that `import irl_dist` loads no Ray, cvxpy or GeoPandas.
 __getattr__, __dir__, __all__ = attach_stub(__name__, __file__)

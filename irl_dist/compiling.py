@@ -1,6 +1,5 @@
 """Makes Numba compile each kernel once for an installation, even a read-only one, and not once a worker."""
 
-import fcntl
 import functools
 import os
 import tempfile
@@ -29,6 +28,8 @@ def find_kernel_cache() -> None:
 @functools.cache
 def compile_in_turn() -> None:
     """From now on, a process that needs a kernel which another is compiling waits, and then loads it."""
+    import fcntl
+
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.dispatcher import Dispatcher
 

@@ -13,7 +13,6 @@ import typer
 
 from irl_dist.cli import commands
 from irl_dist.cli.options import CONFIG, Command, with_flags
-from irl_dist.compiling import find_kernel_cache
 from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import IrlDistError
 
@@ -46,7 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log = logging.getLogger("irl_dist")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
-    find_kernel_cache()
     try:
         with exit_on_sigterm():
             build_app()(args=arguments, prog_name="irl-dist")

@@ -25,7 +25,7 @@ def write_contents(
     findings = Findings(
         streets.cells[streets.region],
         streets.avoided,
-        *reward.visits.T,
+        reward.visits[:, 0], reward.visits[:, 1],
         reward.reward,
         counts.passes,
         counts.pickups,

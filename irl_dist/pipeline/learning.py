@@ -81,8 +81,12 @@ def learn(
         notes.append(
             f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the default settings are kept, untested."
         )
+    if not (settings.adoption or settings.preset):
+        notes.append(
+            "This advice is planned for a few cabs. If many will follow it, give their share as --adoption."
+        )
     with steps("Solving regions"):
-        all_counts = Counts(*map(sum, zip(*counts, strict=True)))
+        all_counts = Counts._make(map(sum, zip(*counts, strict=True)))
         knowledge = gather_knowledge(
             activity, streets, every_day, all_counts, rewards[0].reward, settings.adoption
         )

@@ -10,20 +10,28 @@ from irl_dist.arrays import Ints
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    if column.num_chunks == 0:
+        return pa.nulls(0, column.type)
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def as_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """A read-only view of a column of numbers or booleans that has no nulls."""
+    if pa.types.is_boolean(column.type):
+        return as_numpy(column.cast(pa.uint8())).view(np.bool_)
+    return np.from_dlpack(whole(column))
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """A writable copy of a column of numbers or booleans that has no nulls."""
-    if pa.types.is_boolean(column.type):
-        return to_numpy(column.cast(pa.uint8())).view(np.bool_)
-    return np.from_dlpack(whole(column)).copy()
+    """A writable copy of such a column."""
+    return as_numpy(column).copy()
 
 
 def to_arrow(values: NDArray[Any]) -> pa.Array:
-    if values.dtype == np.bool_:
-        return to_arrow(values.view(np.uint8)).cast(pa.bool_())
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else values
+    buffer = pa.py_buffer(np.ascontiguousarray(data))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 
 

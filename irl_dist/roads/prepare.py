@@ -1,7 +1,6 @@
 """Writing a network as GeoParquet that reads back to the same network."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import shapely
 from pyproj import CRS
 
 from irl_dist.errors import InputError
+from irl_dist.files import replacing
 from irl_dist.roads import limits, ragged
 from irl_dist.roads.columns import to_arrow, to_lists, whole
 from irl_dist.roads.geofile import PARQUET_SUFFIXES, Shapes
@@ -60,13 +60,5 @@ def write_roads(network: Network, out: Path) -> None:
     geometry = {"encoding": "WKB", "geometry_types": ["LineString"], "crs": CRS(4326).to_json_dict()}
     geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": geometry}}
     table = table.replace_schema_metadata({"geo": json.dumps(geo), CREDIT_KEY: network.credit})
-    partial = out.with_name(f".{out.name}.{os.getpid()}")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            pq.write_table(table, partial, compression="zstd")
-            partial.replace(out)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror or error}. Give another --out.") from error
+    with replacing(out) as scratch:
+        pq.write_table(table, scratch, compression="zstd")

@@ -153,7 +153,7 @@ class Days:
                 passes = Passes(*map(to_numpy, table.columns))
                 passes.run[:] += first_run
                 own = slice(None) if roads is None else np.flatnonzero(roads[passes.road])
-                yield Passes(*(column[own] for column in passes))
+                yield Passes._make(column[own] for column in passes)
             first_run += self.shelf.open_parquet(batch.files["runs"]).metadata.num_rows
 
     def _runs(self, batch: Batch) -> NamedRuns:

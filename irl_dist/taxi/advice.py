@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.taxi.simulation import MAX_SEARCH_MIN, World, uniform
 
 MIN_ROADS, MAX_ROADS = 3, 512
@@ -20,7 +20,7 @@ class Routes(NamedTuple):
     chance: Floats  # [cabs]: of a pickup along the whole route
 
 
-def find_routes(world: World, head: Ints, core: Ints, roads: Ints, slots: Ints, seeds: Ints) -> Routes:
+def find_routes(world: World, head: Ints, core: Bools, roads: Ints, slots: Ints, seeds: Ints) -> Routes:
     """From each road up to an even chance of a pickup: by the likeliest turns, or sampled where the seed is not 0."""
     start, chance = np.zeros(len(roads) + 1, np.int64), np.zeros(len(roads))
     routes = np.empty(32 * len(roads) + MAX_ROADS, np.int32)
@@ -33,7 +33,7 @@ def find_routes(world: World, head: Ints, core: Ints, roads: Ints, slots: Ints, 
 
 @njit(cache=True, nogil=True)
 def _find_routes(
-    world: World, head: Ints, core: Ints, roads: Ints, slots: Ints, seeds: Ints, first: int, routes: Routes
+    world: World, head: Ints, core: Bools, roads: Ints, slots: Ints, seeds: Ints, first: int, routes: Routes
 ) -> int:
     """Fill in routes from the cab `first` until the room runs out, and return the next cab."""
     # Marks are cab numbers from 1, so they never need clearing.

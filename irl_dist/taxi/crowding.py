@@ -15,6 +15,7 @@ from irl_dist.taxi.demand import MAX_CHANCE, Demand
 from irl_dist.taxi.replay import PATIENCE_MIN
 from irl_dist.taxi.streets import Streets
 
+PRIOR_HOURS = 1.0  # A slot that the logs hardly reached gets the traffic of the whole day.
 ROADS_PER_JUNCTION = 3
 # With few followers the doubt is softened by this power: most of its gain in a replay, for little in simulation.
 FEW_CABS_DOUBT = 0.4
@@ -30,7 +31,9 @@ class Crowd(NamedTuple):
         """`counts` are those of these searches."""
         _, first = np.unique(activity.local_s[searches] // 3600, return_index=True)
         hours = np.bincount(activity.slot[searches[first]], minlength=len(activity.calendar))
-        return cls(adoption, counts.passes * (PATIENCE_MIN / 60 / np.maximum(hours, 1)).astype(np.float32))
+        usual = counts.passes.sum(axis=1, keepdims=True) / hours.sum()
+        per_hour = (counts.passes + PRIOR_HOURS * usual) / (hours + PRIOR_HOURS)
+        return cls(adoption, (per_hour * PATIENCE_MIN / 60).astype(np.float32))
 
     def trust(self, streets: Streets) -> Floats:
         """[roads, slots]: how much of its counted chance a planner should credit a road with.
@@ -38,6 +41,8 @@ class Crowd(NamedTuple):
         Where cabs seldom pass, a pickup is often a cab that came for that passenger, and more cabs find no more.
         """
         seen = -np.expm1(-ROADS_PER_JUNCTION * streets.spread(self.cabs, 1))
+        # Against the usual road's, so that a small fleet does not doubt its whole city.
+        seen = np.minimum(seen / np.average(seen, axis=0, weights=self.cabs), 1)
         return seen if self.adoption else seen**FEW_CABS_DOUBT
 
     def chance_left(self, demand: Demand, advised_passes: Floats) -> Floats:

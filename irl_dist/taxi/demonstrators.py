@@ -53,7 +53,7 @@ def find_stints(activity: Activity, settings: TrainSettings | None = None) -> De
     return Demonstrators(
         of_run=_by_run(activity, searches, stint),
         step_discount=1.0,
-        divisor=np.bincount(stint, activity.runs.passes[searches]),
+        divisor=np.bincount(stint, activity.runs.passes[searches]).astype(np.float64),
         first_run=first_run,
         last_day=activity.day[searches[np.cumsum(sizes) - 1]],
         slot=activity.slot[first_run],

@@ -134,7 +134,7 @@ def _slot_departures(rows: csr_array, ranks: Ints, slot: Ints, slots: int, all_d
     group = 2 * slot.astype(np.int64) + ranks - 1
     sizes = np.bincount(group, minlength=2 * slots).reshape(slots, 2)
     member = csr_array((np.ones(len(group)), (group, np.arange(len(group)))), shape=(2 * slots, len(group)))
-    sums = (member @ rows).toarray().T.reshape(-1, slots, 2) * sizes.all(axis=1)[:, None]
+    sums = (member @ rows).toarray().T.reshape(-1, slots, 2) * (sizes.min(axis=1, keepdims=True) > 0)
     means, evidence = sums / np.maximum(sizes, 1), sums.sum(axis=2)
     surprise = sizes.sum(axis=1) * (means[..., 0] - means[..., 1]) - all_day[:, None] * evidence
     return with_nearby_slots(surprise) / (with_nearby_slots(evidence) + SLOT_PRIOR_SHARES)

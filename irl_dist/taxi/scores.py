@@ -35,7 +35,7 @@ def vacant_shares(activity: Activity, group: Ints) -> Floats:
 
 def _sum_by(activity: Activity, group: Ints, values: Floats) -> Floats:
     counted = (group >= 0) & (activity.shift >= 0)
-    return np.bincount(group[counted], values[counted])
+    return np.bincount(group[counted], values[counted]).astype(np.float64)
 
 
 def _listed_scores(activity: Activity, path: str) -> Floats:

@@ -23,7 +23,7 @@ WHOLE_DAY_SHARE = (
 MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen shifts better than chance
 REWARD_WEIGHT = 0.04  # minutes for each standard deviation of reward on a road
 # Temperatures, in minutes. Each round cools the policy a little, and learns where the cooler one laps.
-COOLING = (0.3, 0.15, 0.1, 0.07, 0.07, 0.07)
+COOLING: tuple[float, ...] = (0.3, 0.15, 0.1, 0.07, 0.07, 0.07)
 CROWDED_COOLING = (8.0, 4.0, 3.0, 3.0)  # for a whole fleet; a share of it cools further in proportion
 AS_THE_FLEET = 1000.0  # so hot that the policy is the fleet's own
 

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
+from irl_dist.roads.columns import as_numpy
 from irl_dist.settings.logs import OPTIONAL_ROLES
 from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes, offsets_m
-from irl_dist.traces.reading.columns import Labels, to_numpy
+from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.tally import Tally
 
 NEIGHBOUR_S = 600
@@ -47,7 +48,7 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
         *(role for role in OPTIONAL_ROLES if role in rows.column_names),
     ]
     columns = {
-        name: labels[name].codes if name in labels else to_numpy(rows[name]) for name in ["vehicle", *names]
+        name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in ["vehicle", *names]
     }
     columns = _sorted(columns)
     first, last = counted_ms or (-np.inf, np.inf)

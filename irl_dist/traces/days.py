@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from irl_dist.roads.columns import to_arrow, to_numpy
+from irl_dist.roads.columns import as_numpy, to_arrow
 
 # A day reads this far back, so that cleaning and matching have settled by its first search,
 LEAD_MS = 20 * 60_000
@@ -34,7 +34,7 @@ class ServiceDays:
         self, rows: pa.Table, window: tuple[date, date] | None = None
     ) -> Iterator[tuple[date, int, pa.Table]]:
         """Each day of the window that these rows touch: how many lie in it, and those rows with its overlap."""
-        time_ms = to_numpy(rows["time_ms"])
+        time_ms = as_numpy(rows["time_ms"])
         if not len(time_ms):
             return
         # Five-minute ticks sort by radix, and every boundary falls on one.

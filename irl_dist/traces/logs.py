@@ -9,11 +9,11 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
+from irl_dist.roads.columns import as_numpy
 from irl_dist.settings.logs import OPTIONAL_ROLES, LogSettings
 from irl_dist.traces.clean import clean
 from irl_dist.traces.reading import checks, survey
 from irl_dist.traces.reading.cells import Cells, Piece, batched, is_clutter, read_piece, split_file, spread
-from irl_dist.traces.reading.columns import to_numpy
 from irl_dist.traces.reading.files import LogFile, list_files
 from irl_dist.traces.reading.header import FLAG_ROLES
 from irl_dist.traces.reading.rows import Reading, convert, far_away, role_in, vehicle_of
@@ -124,7 +124,7 @@ def _survey_rows(
     checks.check_any_rows(source, sampling, len(rows))
     reading = checks.settle_extent(source, rows, reading, tally)
 
-    lon, lat = to_numpy(rows["lon"]), to_numpy(rows["lat"])
+    lon, lat = as_numpy(rows["lon"]), as_numpy(rows["lat"])
     fixes, cleaning = clean(rows)
     named_by_file = [cells for cells in samples if not role_in(cells.table, "vehicle")]
     checks.check_vehicles(source, fixes, cleaning + Tally(vehicles=sampling.vehicles), bool(named_by_file))

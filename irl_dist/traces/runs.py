@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import OCCUPIED, OTHER, VACANT, Fixes
 from irl_dist.traces.matching import Matched
@@ -79,7 +79,7 @@ def cut_runs(
     last = np.where(opens_vehicle[after], after - 1, after)
     before = np.where(opens_vehicle[first], first, first - 1)
 
-    def any_within(marks: Ints, low: Ints, high: Ints) -> Ints:
+    def any_within(marks: Ints, low: Ints, high: Ints) -> Bools:
         """Whether any of the sorted marks lies in [low, high)."""
         return np.searchsorted(marks, high) > np.searchsorted(marks, low)
 

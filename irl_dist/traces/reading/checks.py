@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from irl_dist.arrays import Bools
 from irl_dist.errors import InputError
+from irl_dist.roads.columns import as_numpy, to_arrow
 from irl_dist.traces.clean import AMONG_SPIKES, SAME_TIME, SPIKE, count_jumps
 from irl_dist.traces.fixes import Fixes, offsets_m
 from irl_dist.traces.reading import rows as rules
 from irl_dist.traces.reading.cells import MALFORMED, Cells
-from irl_dist.traces.reading.columns import Labels, numbers, to_arrow, to_numpy
+from irl_dist.traces.reading.columns import Labels, numbers
 from irl_dist.traces.reading.rows import Reading, time_column
 from irl_dist.traces.reading.times import DAY_MS, clock_parts
 from irl_dist.traces.tally import Tally
@@ -90,7 +91,7 @@ def check_any_rows(source: str, tally: Tally, rows: int) -> None:
 
 def settle_extent(source: str, rows: pa.Table, reading: Reading, tally: Tally) -> Reading:
     """Add where and when the log lies, by which strays are known."""
-    lon, lat, time_ms = (to_numpy(rows[name]).astype(float) for name in ("lon", "lat", "time_ms"))
+    lon, lat, time_ms = (as_numpy(rows[name]).astype(float) for name in ("lon", "lat", "time_ms"))
     centre_lon, centre_lat, middle_ms = (
         np.quantile(one, 0.5, method="higher") for one in (lon, lat, time_ms)
     )

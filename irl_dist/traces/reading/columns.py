@@ -1,4 +1,4 @@
-"""Between Arrow and NumPy. `pa.array`, `pa.scalar` and `to_numpy` are avoided: each imports pandas."""
+"""A log's cells as numbers and labels, whatever type they were read with."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,30 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.columns import as_numpy, to_arrow, whole
 
 PADDING = " \t\0\"'\u00a0\u3000\ufeff"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    if not isinstance(column, pa.ChunkedArray):
-        return column
-    if column.num_chunks == 0:
-        return pa.nulls(0, column.type)
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
-def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """Numbers or booleans without nulls, read-only."""
-    if pa.types.is_boolean(column.type):
-        return to_numpy(column.cast(pa.uint8())).view(np.bool_)
-    return np.from_dlpack(whole(column))
-
-
-def to_arrow(values: NDArray[Any]) -> pa.Array:
-    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else values
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(data))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def to_strings(texts: Sequence[str]) -> pa.Array:
@@ -45,10 +25,10 @@ def to_strings(texts: Sequence[str]) -> pa.Array:
 def filled(column: pa.Array | pa.ChunkedArray, blank: Any) -> NDArray[Any]:
     """A column of numbers with `blank` for its nulls."""
     if not column.null_count:
-        return to_numpy(column)
-    present = to_numpy(column.drop_null())
+        return as_numpy(column)
+    present = as_numpy(column.drop_null())
     values = np.full(len(column), blank, present.dtype)
-    values[to_numpy(column.is_valid())] = present
+    values[as_numpy(column.is_valid())] = present
     return values
 
 
@@ -61,7 +41,7 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> Floats:
     text = pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-")
     valid = filled(pc.match_substring_regex(text, _NUMBER), False)
     values = np.full(len(text), np.nan)
-    values[valid] = to_numpy(text.filter(to_arrow(valid)).cast(pa.float64()))
+    values[valid] = as_numpy(text.filter(to_arrow(valid)).cast(pa.float64()))
     return values
 
 

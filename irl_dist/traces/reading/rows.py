@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats
 from irl_dist.errors import InputError
+from irl_dist.roads.columns import to_arrow
 from irl_dist.settings.logs import DATE_FROM_NAME, LogSettings
 from irl_dist.traces.fixes import METRES_PER_DEGREE, OTHER, VACANT
 from irl_dist.traces.reading.cells import Cells
 from irl_dist.traces.reading.china import to_wgs84
-from irl_dist.traces.reading.columns import Labels, numbers, to_arrow
+from irl_dist.traces.reading.columns import Labels, numbers
 from irl_dist.traces.reading.files import LogFile
 from irl_dist.traces.reading.flags import BLANK, BOOKED, PLAIN_STATES, flag_values
 from irl_dist.traces.reading.header import FLAG_ROLES, candidates

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from irl_dist.arrays import Bools, Floats, Ints
-from irl_dist.traces.reading.columns import PADDING, Labels, numbers, to_arrow, to_numpy, whole
+from irl_dist.roads.columns import as_numpy, to_arrow, whole
+from irl_dist.traces.reading.columns import PADDING, Labels, numbers
 
 DAY_MS = 86_400_000
 ADJACENT_MS = 600_000  # Rows this close belong to one stretch of driving.
@@ -41,7 +42,7 @@ def clock_parts(column: pa.Array | pa.ChunkedArray) -> tuple[dict[str, pa.Array]
     """The date, hour and other parts of each distinct value, and each row's position among those."""
     encoded = whole(column.cast(pa.string()).dictionary_encode(null_encoding="encode"))
     parts = pc.extract_regex(pc.utf8_trim(encoded.dictionary, PADDING), _PARTS)
-    return dict(zip(parts.type.names, parts.flatten(), strict=True)), to_numpy(encoded.indices)
+    return dict(zip(parts.type.names, parts.flatten(), strict=True)), as_numpy(encoded.indices)
 
 
 def date_ms(text: str, formats: tuple[str, ...]) -> float:
@@ -135,13 +136,13 @@ def to_instants(local_ms: Floats, zone: str, vehicle: Ints) -> Floats:
     """Unix times of clock readings. NaN if the clocks skipped it, or showed it twice and order is no help."""
     # Clocks change on a multiple of five minutes, so one look-up serves all readings up to the next.
     steps = to_arrow((local_ms // 300_000).astype(np.int64) * 300_000).dictionary_encode()
-    readings, step = steps.dictionary.cast(pa.timestamp("ms")), to_numpy(steps.indices)
+    readings, step = steps.dictionary.cast(pa.timestamp("ms")), as_numpy(steps.indices)
     early, late = (
-        to_numpy(pc.assume_timezone(readings, zone, ambiguous=end, nonexistent=end).cast(pa.int64()))
+        as_numpy(pc.assume_timezone(readings, zone, ambiguous=end, nonexistent=end).cast(pa.int64()))
         for end in ("earliest", "latest")
     )
     # Arrow puts a skipped reading a millisecond before the change, or on it.
-    instants = local_ms + np.where(late - early == 1, np.nan, early - to_numpy(steps.dictionary))[step]
+    instants = local_ms + np.where(late - early == 1, np.nan, early - as_numpy(steps.dictionary))[step]
     if (late - early > 1).any():
         repeat_ms = (late - early)[step]
         order = np.argsort(vehicle, kind="stable")

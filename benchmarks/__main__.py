@@ -1,0 +1,50 @@
+"""Reruns every figure in the docs, one benchmark at a time. It takes over an hour, and needs an idle machine."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.advice import split_logs
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder, (_, late) = Path(name), split_logs()
+        store, features, page = folder / "default", folder / "features", folder / "report.html"
+        commands = [
+            ["benchmarks.advice", "--out", folder],
+            ["benchmarks.train"],
+            ["benchmarks.parallel"],
+            ["benchmarks.nightly"],
+            ["benchmarks.interfaces"],
+            ["benchmarks.scale"],
+            ["benchmarks.logs", 60],
+            ["benchmarks.matching_accuracy"],
+            ["benchmarks.matching_speed"],
+            ["benchmarks.matching_simulated"],
+            ["benchmarks.inferred_roads", "--every", 1, 25],
+            ["irl_dist", "export", store, "--features", features],
+            ["benchmarks.rank_irl", features],
+            ["benchmarks.mdp"],
+            ["benchmarks.routes", store, late],
+            ["benchmarks.explain_library"],
+            ["benchmarks.place_and_time"],
+            ["irl_dist", "explain", store],
+            ["irl_dist", "report", store, "--out", page],
+            ["tests.report.browser", page],
+            *(
+                ["irl_dist", "reproduce", study, "--out", folder]
+                for study in ("proposition", "gridworld", "passenger")
+            ),
+        ]
+        for command in commands:
+            print(f"\n$ python -m {' '.join(map(str, command))}", flush=True)
+            subprocess.run([sys.executable, "-m", *map(str, command)], check=True)
+
+
+if __name__ == "__main__":
+    main()
