@@ -1,7 +1,8 @@
 """The cheapest way from a layer of states to each candidate of the next fix.
 
 A score is a plain sum, so no table of pairs is needed: the old states write their scores on the hubs
-ahead of them, and each candidate reads the hubs behind it. Both stop at hubs too far away to matter.
+ahead of them, and each candidate reads the hubs behind it. Both stop at the first block of hubs that ends
+too far away to matter.
 
 A score is coded as one integer with the state's place in its layer and the hub, so one `min` keeps all
 three. Each step's codes lie below those of the steps before it, so the hubs seldom need clearing.
@@ -24,7 +25,6 @@ MAX_STATES = 1 << PLACE_BITS  # in a layer
 SCORE_SHIFT = ROAD_BITS + PLACE_BITS
 CEILING = 1 << 34  # cost units; the hubs are cleared when their scores have sunk from here to zero
 MAX_SPAN = (END >> COST_SHIFT) - 1  # cost units in a route through a hub, so that END is in none
-STRIDE = BLOCK // 2  # entries read between tests of reach; a few too many cost less than a test each
 
 
 class Step(NamedTuple):
@@ -65,10 +65,10 @@ def arrive(routes: Routes, track: Track, work: Work, step: Step, flown: float, b
         coded, slot = work.direct[index], np.int64(place.behind)
         cost = 0
         while cost < reach:
-            for entry in range(STRIDE):
+            for entry in range(BLOCK):
                 hub, cost = _hub_and_cost(routes.behind[at(slot + entry)])
                 coded = min(coded, hubs[hub] + (cost << SCORE_SHIFT))
-            slot += STRIDE
+            slot += BLOCK
         units, hub = (coded >> SCORE_SHIFT) - floor, coded & ROAD_MASK
         score = base + units * (1 / UNITS_PER_M) + place.done_m if units < MAX_SPAN else math.inf
         before = step.low + ((coded >> ROAD_BITS) & (MAX_STATES - 1))
@@ -103,10 +103,10 @@ def _write_hubs(routes: Routes, work: Work, step: Step, base: float, span: int) 
         slot = np.int64(work.candidates[work.states[at(index)].candidate].ahead)
         cost = 0
         while cost < span - lag:
-            for entry in range(STRIDE):
+            for entry in range(BLOCK):
                 hub, cost = _hub_and_cost(routes.ahead[at(slot + entry)])
                 hubs[hub] = min(hubs[hub], coded + ((cost + routes.road_cost[hub]) << SCORE_SHIFT) + hub)
-            slot += STRIDE
+            slot += BLOCK
     # Either end's own road may be the hub. A state already on a candidate's road has not entered it anew.
     for index in range(step.end - step.first):
         road = work.candidates[at(step.first + index)].road

@@ -22,7 +22,7 @@ DETOUR_M, DETOUR_SHARE, MAX_DETOUR_M = 10.0, 0.04, 90.0
 @kernel
 def find_candidates(grid: Grid, routes: Routes, track: Track, work: Work) -> int:
     """Fill in the fixes worth judging and their candidates. Return the number of those fixes."""
-    count, fix, first, since_m = 0, 0, 0, 0.0
+    count, fix, first, since_m = 0, np.int64(0), 0, 0.0
     while fix < len(track.x):
         following = _next_judged(track, fix)
         until_m = distance_m(track, following, track.x[at(fix)], track.y[at(fix)])
@@ -85,10 +85,10 @@ def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged
     A segment's end counts only if the road does not come nearer beyond it. So a street cut into many short
     roads gives one candidate, and crowds out no other street. Branches are avoided, as none is predictable.
     """
-    fix, keys, count = judged.fix, work.keys, 0
+    fix, keys, count = np.int64(judged.fix), work.keys, 0
     prefetch(grid.cell_start, _cell(grid, track, fix + 4))
     prefetch(grid.cell_segments, grid.cell_start[at(_cell(grid, track, fix + 2))])
-    x, y, cell = np.float32(track.x[fix]), np.float32(track.y[fix]), _cell(grid, track, fix)
+    x, y, cell = np.float32(track.x[judged.fix]), np.float32(track.y[judged.fix]), _cell(grid, track, fix)
     for listed in range(grid.cell_start[at(cell)], grid.cell_start[at(cell + 1)]):
         index = grid.cell_segments[at(listed)]
         segment = grid.segments[index]
@@ -101,7 +101,7 @@ def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged
         count += (squared <= np.float32(RADIUS_M**2)) & (beside_m > np.float32(0)) & ends_here
         prefetch(routes.roads, segment.road)
 
-    heading, east, north = track.heading[fix], np.float32(0), np.float32(0)
+    heading, east, north = track.heading[judged.fix], np.float32(0), np.float32(0)
     if not math.isnan(heading):
         east, north = np.sin(heading), np.cos(heading)
     for index in range(count):

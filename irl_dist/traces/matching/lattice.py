@@ -60,11 +60,12 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
     """Fill the end of `chosen` with the likeliest states at the judged fixes, and return where they begin."""
     time_s, states = track.time_s, work.states
     low = high = now = 0  # the last layer is states[low:high]
-    leader, redone = -1, -1
+    leader, redone = np.int64(-1), -1
     undo = low, high, now, leader
     while now < count:
         judged, following = work.judged[at(now)], work.judged[at(now + 1)]
         first, last, fix = np.int64(judged.first), np.int64(following.first), np.int64(judged.fix)
+        next_fix = np.int64(following.fix)
         for index in range(PREFETCHED):
             for block in range(2):
                 prefetch(routes.behind, work.candidates[at(last + index)].behind + block * BLOCK)
@@ -87,8 +88,8 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
                 states[index].score = math.inf
 
         undo, limit = (low, high, now, leader), min(best, flown + skip_m) + step.beam_m
-        end = _add_moves(work, step, following.fix, leader, restart, limit)
-        end = _add_stays(track, work, step, judged, following.fix, end, skip_m, limit - BEAM_M / 2)
+        end = _add_moves(work, step, next_fix, leader, restart, limit)
+        end = _add_stays(track, work, step, judged, next_fix, end, skip_m, limit - BEAM_M / 2)
         best = math.inf
         for index in range(high, end):
             new = states[at(index)]
@@ -97,7 +98,7 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
                 min(best, new.score + new.away_m),
             )
             # A state that no route may leave can still lead, as the end of a piece.
-            if not _in_time(time_s, new.seen, min(following.fix, len(time_s) - 1)):
+            if not _in_time(time_s, new.seen, min(next_fix, len(time_s) - 1)):
                 new.score = math.inf
             for block in range(3):
                 prefetch(routes.ahead, work.candidates[new.candidate].ahead + block * BLOCK)

@@ -17,6 +17,7 @@ helper = njit(
     _nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
 at = np.uint64  # an unsigned index spares the test for a negative one
+# A counter starts as np.int64(0), since a helper would be compiled a second time for a literal.
 
 
 @intrinsic

@@ -51,7 +51,7 @@ def write_passes(
 ) -> int:
     """Add a vehicle's passes to the `count` in `out`. Return the new count, or -1 if there is no room."""
     roads, states, begins_m, zero_m = out.road, work.states, piece.begins_m, piece.zero_m
-    end, fixes, last_offset_m = count, 0, 0.0
+    end, fixes, last_offset_m = count, np.int64(0), 0.0
     for step in range(len(chosen)):
         state, coming = states[at(chosen[step])], states[at(chosen[min(step + 3, len(chosen) - 1)])]
         prefetch(work.candidates, states[at(chosen[min(step + 8, len(chosen) - 1)])].candidate)
@@ -88,7 +88,7 @@ def write_passes(
                 count = _close(routes, track.time_s, piece, fixes, out, first_fix, count, end)
             else:  # one fix alone shows no driving
                 out.fix_away_m[first_fix + piece.placed[0].fix] = math.nan
-            end, fixes = count, 0
+            end, fixes = count, np.int64(0)
     return count
 
 
