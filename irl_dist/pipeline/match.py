@@ -25,6 +25,8 @@ from irl_dist.traces.matching import Matched, build_matcher, check_match_rate, m
 from irl_dist.traces.tally import Tally
 
 MAX_THREADS = 4  # one thread reads and writes, and cannot feed more
+# Times seldom repeat, so trying a dictionary on them, as is the default, nearly doubles the time to write.
+ENCODINGS = {"use_dictionary": ["vehicle", "edge_id"], "column_encoding": {"entered": "DELTA_BINARY_PACKED"}}
 
 
 class _Batch(NamedTuple):
@@ -59,7 +61,7 @@ def match(traces: Location, roads: Location, out: Location, **settings: Any) -> 
         metadata={"credit": network.credit},
     )
     tally, counts, fits = Tally(), Counter[str](), []
-    with replacing(out) as partial, pq.ParquetWriter(partial, schema) as writer:
+    with replacing(out) as partial, pq.ParquetWriter(partial, schema, **ENCODINGS) as writer:
         for batch in _matched_batches(plan, network, schema):
             writer.write_table(batch.passes)
             tally += batch.tally
