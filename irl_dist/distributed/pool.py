@@ -58,7 +58,8 @@ class Pool:
         for _ in range(1 + RETRIES):
             try:
                 with own_errors():
-                    self._start()
+                    self.start()
+                    self.nodes |= set(ray.get([actor.node.remote() for actor in self.actors]))
                     return step()
             except (RayActorError, ActorUnschedulableError, ObjectLostError) as error:
                 log.warning("A region actor was lost (%s). Running the step again.", type(error).__name__)
@@ -97,7 +98,8 @@ class Pool:
             ray.kill(actor)
         self.actors = []
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """Returns at once. A new actor spends a second or two on imports."""
         if not self.actors:
             # Ray puts an actor that reserves nothing on a random node, unless the affinity is hard.
             placings = [NodeAffinitySchedulingStrategy(node, soft=False) for node in _seats()[: self._cpus]]
@@ -105,7 +107,6 @@ class Pool:
                 _Actor.options(scheduling_strategy=placing).remote()  # type: ignore[attr-defined]
                 for placing in placings or ["DEFAULT"]
             ]
-            self.nodes |= set(ray.get([actor.node.remote() for actor in self.actors]))
 
 
 def _seats() -> list[str]:
@@ -118,6 +119,7 @@ def _seats() -> list[str]:
 def region_pool(cpus: int) -> Iterator[Pool]:
     pool = Pool(cpus)
     try:
+        pool.start()
         yield pool
     finally:
         pool.stop()

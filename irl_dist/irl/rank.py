@@ -14,6 +14,7 @@ from irl_dist.irl.programme import OverlappingRanks, build_programme, length
 
 log = logging.getLogger(__name__)
 
+TOLERANCE = 1e-5
 SOLVERS = ("dual", "ecos", "clarabel")
 
 
@@ -39,7 +40,7 @@ def fit_rank_irl(
     c: float = 1.0,
     *,
     nu: float | None = None,
-    tolerance: float = 1e-5,
+    tolerance: float = TOLERANCE,
     solver: str = "dual",
 ) -> RankFit:
     """Find the reward weights that put ranked demonstrators in order with the largest sum of margins.

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.irl.programme import ROUNDING, OverlappingRanks, as_ranks, price_of_slack
-from irl_dist.irl.rank import RankFit, fit_rank_irl
+from irl_dist.irl.rank import TOLERANCE, RankFit, fit_rank_irl
 from irl_dist.mdp.checks import as_indices, as_matrix
 
 NO_SLACK = 1e-3  # Share of the optimum. Demonstrators on a threshold miss it by the solver's error.
@@ -41,6 +41,7 @@ def prune_ranks(
     swap: bool = False,
     max_share: float = 0.2,
     batch: int | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Revision:
     """Set aside the demonstrators with the largest slack and fit again, until none has slack.
 
@@ -55,7 +56,7 @@ def prune_ranks(
         )
     changed = np.zeros(0, np.intp)
     while (room := int(max_share * len(present) + ROUNDING) - len(changed)) > 0:
-        fit = _telling_fit(matrix, present, price, nu)
+        fit = _telling_fit(matrix, present, price, nu, tolerance)
         kept = np.flatnonzero(present)
         proposed = _nearest_ranks(fit, matrix) if swap else np.zeros_like(present)
         by_slack = np.argsort(-fit.slacks, kind="stable")
@@ -68,7 +69,7 @@ def prune_ranks(
         present[chosen] = proposed[chosen]
         changed = np.concatenate([changed, chosen])
     set_aside, swapped = (changed[:0], changed) if swap else (changed, changed[:0])
-    return Revision(_fit(matrix, present, price, nu), present, set_aside, swapped)
+    return Revision(_fit(matrix, present, price, nu, tolerance), present, set_aside, swapped)
 
 
 def fit_incrementally(
@@ -120,20 +121,20 @@ def _checked(
     return matrix, whole, price_of_slack(c, nu, whole), batch or ceil(len(whole) / BATCHES)
 
 
-def _fit(matrix: csr_array, ranks: Ints, price: float, nu: float | None = None) -> RankFit:
+def _fit(matrix: csr_array, ranks: Ints, price: float, nu: float | None = None, tolerance: float = TOLERANCE) -> RankFit:
     """The fit on the rows that have a rank. C rises if it must to keep the programme bounded."""
     kept = np.flatnonzero(ranks)
     lowest = price_of_slack(1.0, nu or 1.0, ranks[kept])
-    return fit_rank_irl(matrix[kept], ranks[kept], lowest if nu else max(price, lowest))
+    return fit_rank_irl(matrix[kept], ranks[kept], lowest if nu else max(price, lowest), tolerance=tolerance)
 
 
-def _telling_fit(matrix: csr_array, ranks: Ints, price: float, nu: float | None) -> RankFit:
+def _telling_fit(matrix: csr_array, ranks: Ints, price: float, nu: float | None, tolerance: float) -> RankFit:
     asked = nu or price_of_slack(1.0, 1.0, ranks[ranks > 0]) / price
     ladder = [nu, *(softer for softer in SOFTER_NU if softer > asked)]
     for share in ladder[:-1]:
         with suppress(OverlappingRanks):
-            return _fit(matrix, ranks, price, share)
-    return _fit(matrix, ranks, price, ladder[-1])
+            return _fit(matrix, ranks, price, share, tolerance)
+    return _fit(matrix, ranks, price, ladder[-1], tolerance)
 
 
 def _nearest_ranks(fit: RankFit, matrix: csr_array) -> Ints:

@@ -112,8 +112,8 @@ def build_candidate(
             del roads
             key = training_key(job, streets, intake.fingerprint)
             review(key, intake, streets)
-            activity = intake.days.activity(Calendar.of(job.timezone, job.training))
             with region_pool(cluster.cpus) as pool:
+                activity = intake.days.activity(Calendar.of(job.timezone, job.training))
                 learned = learn(pool, intake.days, activity, streets, job.training, steps)
     with steps("Writing"):
         files, details = write_contents(store, draft.folder, intake, activity, streets, learned)

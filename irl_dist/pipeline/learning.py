@@ -1,5 +1,6 @@
 """From matched days to strategies: rank, fit, try out, and solve."""
 
+from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from irl_dist.taxi.navigation.learn import learn_road_costs
 from irl_dist.taxi.reward import Reward
 from irl_dist.taxi.strategies import Knowledge, expected_minutes, gather_knowledge
 from irl_dist.taxi.streets import Streets
-from irl_dist.taxi.tuning import FITTING, MIN_TRIAL_DAYS, Recipe, default_recipes, make_plan, split_days
+from irl_dist.taxi.tuning import FITTING, MIN_TRIAL_DAYS, Recipes, by_source, default_recipes, make_plans, split_days
 
 # The largest Bellman residual left on any road, in minutes or standard deviations of reward.
 TOLERANCE = 1e-3
@@ -111,21 +112,18 @@ def _fit(
     return fit_regions(pool, streets, lesson, loads)
 
 
-def _solve(pool: Pool, streets: Streets, knowledge: Knowledge, recipes: dict[str, Recipe]) -> Solved:
+def _solve(pool: Pool, streets: Streets, knowledge: Knowledge, recipes: Recipes) -> Solved:
     shared = pool.share(streets), pool.share(knowledge)
-    distinct = list(dict.fromkeys(recipes.values()))
     outlines = outline_parts(streets.network.turn_start, streets.network.turn_to, streets.region)
-    plans = pool.map(make_plan, [(*shared, recipe) for recipe in distinct])
-    solutions = [solve_regions(pool, plan.mdp, plan.values, outlines, TOLERANCE) for plan in plans]
-    policies = [
-        plan.policy(streets, solution.policy) for plan, solution in zip(plans, solutions, strict=True)
-    ]
-    *expected, fleet_min = pool.map(
-        expected_minutes, [(*shared, pool.share(policy)) for policy in (*policies, knowledge.fleet)]
-    )
-    strategies, facts = {}, {}
+    plans = ChainMap(*pool.map(make_plans, [(*shared, group) for group in by_source(recipes)]))
+    values, policies, facts = {}, {}, {}
     for name, recipe in recipes.items():
-        solution = solutions[at := distinct.index(recipe)]
-        strategies[name] = Strategy(solution.values, expected[at], policies[at])
-        facts[name] = recipe._asdict() | {"residual": solution.residual, "rounds": solution.rounds}
-    return Solved(strategies | {"fleet": Strategy(-fleet_min, fleet_min, knowledge.fleet)}, facts)
+        solution = solve_regions(pool, plans[name].mdp, plans[name].values, outlines, TOLERANCE)
+        values[name], policies[name] = solution.values, plans[name].policy(streets, solution.policy)
+        facts[name] = recipe._asdict() | {"residual": solution.residual, "exchanges": solution.rounds}
+    del plans
+    policies["fleet"] = knowledge.fleet
+    expected = pool.map(expected_minutes, [(*shared, pool.share(policy)) for policy in policies.values()])
+    values["fleet"] = -expected[-1]
+    strategies = zip(values.values(), expected, policies.values(), strict=True)
+    return Solved(dict(zip(policies, map(Strategy._make, strategies), strict=True)), facts)

@@ -1,5 +1,6 @@
 """The evidence that every training brings: a model fitted without its last days, tuned and scored on them."""
 
+from collections import ChainMap
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from irl_dist.taxi.replay import Replay
 from irl_dist.taxi.reward import Reward
 from irl_dist.taxi.strategies import gather_knowledge
 from irl_dist.taxi.streets import Streets
-from irl_dist.taxi.tuning import FITTING, MIN_SIGNAL_Z, SCORING, TUNING, Recipe, default_recipes, tune
+from irl_dist.taxi.tuning import FITTING, MIN_SIGNAL_Z, SCORING, TUNING, Recipes, by_source, default_recipes, tune
 
 
 def run_trial(
@@ -28,7 +29,7 @@ def run_trial(
     counts: list[Counts],
     ranked: Ranked,
     reward: Reward,
-) -> tuple[dict[str, Any], dict[str, Recipe]]:
+) -> tuple[dict[str, Any], Recipes]:
     """The trial's score, and the recipes that it chose. Nothing is chosen on the days that score."""
     demonstrators, notes = ranked.demonstrators, []
     order = {
@@ -48,14 +49,9 @@ def run_trial(
     # Many followers take each other's passengers, which only a replay shows.
     rivals = settings.adoption and Replay.of(activity, streets, period == TUNING, tuner.demand.minutes)
     recipes = default_recipes(settings, has_signal)
-    distinct = list(dict.fromkeys(recipes.values()))
     shared = [pool.share(one) for one in (streets, knowledge, rivals or tuner, scorer)]
-    tuned = pool.map(tune, [(*shared, recipe, settings.temperature is not None) for recipe in distinct])
-    attempts = {name: tuned[distinct.index(recipe)] for name, recipe in recipes.items()}
-    if "combined" in attempts and settings.reward_weight is None:
-        attempts["combined"] = min(
-            attempts["combined"], attempts["demand"], key=lambda one: one.tuning_minutes
-        )
+    tuned = ChainMap(*pool.map(tune, [(*shared, group, settings) for group in by_source(recipes)]))
+    attempts = {name: tuned[name] for name in recipes}
 
     outcomes = {name: attempt.scored for name, attempt in attempts.items()}
     table = scorer.table(outcomes | {"fleet": scorer.run(streets, knowledge.fleet)})

@@ -82,18 +82,19 @@ def plan_paper(streets: Streets, reward: Floats) -> tuple[Plan, Floats]:
 
 
 def plan_searches(
-    streets: Streets, knowledge: Knowledge, reward_weight: float, temperatures: tuple[float, ...]
+    streets: Streets, knowledge: Knowledge, temperatures: tuple[float, ...], reward_weights: tuple[float, ...]
 ) -> Iterator[tuple[Plan, Floats]]:
-    """A plan and its policy for each temperature. Each avoids the laps and the crowds of those before it."""
+    """A plan and its policy for each round. Each avoids the laps and the crowds of those before it."""
     network, (minutes, chance) = streets.network, knowledge.demand
-    reward = reward_weight * knowledge.reward - minutes
+    reward = reward_weights[0] * knowledge.reward - minutes
     patience = np.float32(DISCOUNT_PER_MIN) ** minutes
     mdp = _mdp(streets, knowledge.fleet, reward, (1 - chance * knowledge.trust) * patience, temperatures[0])
     values, policy = approach(mdp, np.full(reward.shape, START_VALUE_MIN), policies=4)
     yield Plan(mdp, values, 1.0), policy
     laps = Laps.zeros(len(network), *knowledge.fleet.shape)
     left = chance
-    for seed, temperature in enumerate(temperatures[1:]):
+    for seed, (temperature, weight) in enumerate(zip(temperatures[1:], reward_weights[1:], strict=True)):
+        reward = weight * knowledge.reward - minutes
         for total in laps:
             total *= LAP_MEMORY if knowledge.crowd is None else 1
         add_laps(

@@ -1,6 +1,5 @@
 """Chooses the few sensitive settings on days that the trial model has not seen."""
 
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from irl_dist.settings.training import TrainSettings
 from irl_dist.taxi.judging import Judge
 from irl_dist.taxi.replay import Replay
 from irl_dist.taxi.simulation import Outcomes
-from irl_dist.taxi.strategies import Knowledge, Plan, by_reward_alone, plan_paper, plan_searches
+from irl_dist.taxi.strategies import GREEDY, Knowledge, Plan, by_reward_alone, plan_paper, plan_searches
 from irl_dist.taxi.streets import Streets
 
 FITTING, TUNING, SCORING = range(3)
@@ -24,21 +23,29 @@ MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen shif
 REWARD_WEIGHT = 0.04  # minutes for each standard deviation of reward on a road
 # Temperatures, in minutes. Each round cools the policy a little, and learns where the cooler one laps.
 COOLING: tuple[float, ...] = (0.3, 0.15, 0.1, 0.07, 0.07, 0.07)
-CROWDED_COOLING = (8.0, 4.0, 3.0, 3.0)  # for a whole fleet; a share of it cools further in proportion
+CROWDED_COOLING = (8.0, 4.0, 3.0)  # for a whole fleet; a share of it cools further in proportion
+REPLAYS = 2  # each with other followers
+WEIGHTED_ROUNDS = 2  # combined goes on from where demand ends, with the reward added
 AS_THE_FLEET = 1000.0  # so hot that the policy is the fleet's own
 
 
 class Recipe(NamedTuple):
-    """How to plan one strategy."""
+    """How to plan one strategy: a temperature and a reward weight for each round."""
 
     source: str  # of the pickup chances: "counts" or "reward"; or "paper", which needs none
-    temperatures: tuple[float, ...] = ()
-    reward_weight: float = 0.0
+    temperatures: tuple[float, ...]
+    reward_weights: tuple[float, ...]
+
+    def first(self, rounds: int) -> "Recipe":
+        return Recipe(self.source, self.temperatures[:rounds], self.reward_weights[:rounds])
+
+
+# By strategy. Of those with one source, each is the beginning of the longest, so they are planned together.
+Recipes = dict[str, Recipe]
 
 
 class Attempt(NamedTuple):
     recipe: Recipe
-    tuning_minutes: float
     scored: Outcomes
 
 
@@ -52,56 +59,75 @@ def split_days(searches_by_day: Ints) -> Ints:
     return period
 
 
-def default_recipes(settings: TrainSettings, has_signal: bool) -> dict[str, Recipe]:
-    """By strategy, the default first."""
+def default_recipes(settings: TrainSettings, has_signal: bool) -> Recipes:
+    """The default strategy comes first."""
     if settings.preset:
-        return {"rank-irl": Recipe("paper")}
+        return {"rank-irl": Recipe("paper", (GREEDY,), (1.0,))}
     cooling = COOLING
     if (floor := settings.temperature) is not None:
-        cooling = (*(step for step in dict.fromkeys(COOLING) if step > floor), floor, floor, floor)
+        cooling = (*(step for step in dict.fromkeys(COOLING) if step > floor), floor, floor)
     elif settings.adoption:
         floors = settings.adoption * np.array(CROWDED_COOLING)
         cooling = (AS_THE_FLEET, *np.maximum(floors, COOLING[: len(floors)]).round(3).tolist())
     weight = REWARD_WEIGHT * has_signal if settings.reward_weight is None else settings.reward_weight
+    weights = (0.0,) * len(cooling)
+    more = WEIGHTED_ROUNDS if weight else 0
     return {
-        "combined": Recipe("counts", cooling, weight),
-        "demand": Recipe("counts", cooling),
-        "rank-irl": Recipe("reward", cooling if has_signal else (AS_THE_FLEET,)),
+        "combined": Recipe("counts", cooling + cooling[-1:] * more, weights + (weight,) * more),
+        "demand": Recipe("counts", cooling, weights),
+        "rank-irl": Recipe("reward", cooling, weights) if has_signal else Recipe("reward", (AS_THE_FLEET,), (0.0,)),
     }
 
 
-def make_plan(streets: Streets, knowledge: Knowledge, recipe: Recipe) -> Plan:
-    return deque(_rounds(streets, knowledge, recipe), maxlen=1)[0][0]
+def by_source(recipes: Recipes) -> list[Recipes]:
+    sources = dict.fromkeys(recipe.source for recipe in recipes.values())
+    return [{name: recipe for name, recipe in recipes.items() if recipe.source == source} for source in sources]
+
+
+def make_plans(streets: Streets, knowledge: Knowledge, recipes: Recipes) -> dict[str, Plan]:
+    """For recipes of one source."""
+    return {
+        name: plan
+        for rounds, plan, _ in _rounds(streets, knowledge, recipes)
+        for name, recipe in recipes.items()
+        if len(recipe.temperatures) == rounds
+    }
 
 
 def tune(
-    streets: Streets, knowledge: Knowledge, tuner: Judge | Replay, scorer: Judge, recipe: Recipe, fixed: bool
-) -> Attempt:
-    """How far to cool, by the tuner's days, and how that policy does on the scorer's."""
+    streets: Streets, knowledge: Knowledge, tuner: Judge | Replay, scorer: Judge, recipes: Recipes, settings: TrainSettings
+) -> dict[str, Attempt]:
+    """For recipes of one source: the round at which each does best on the tuner's days, and its score then."""
 
     def minutes_of(policy: Floats) -> float:
         if isinstance(tuner, Judge):
             return float(tuner.run(streets, policy).minutes.mean())
-        assert knowledge.crowd
-        replays = [
-            tuner.run(streets, knowledge.fleet, policy, knowledge.crowd.adoption, seed) for seed in range(2)
-        ]
-        return sum(one.minutes_per_pickup(followers=True) for one in replays) / len(replays)
+        replays = [tuner.run(streets, knowledge.fleet, policy, settings.adoption, seed) for seed in range(REPLAYS)]
+        return sum(one.minutes_per_pickup(followers=True) for one in replays) / REPLAYS
 
-    tried = (
-        (minutes_of(policy), rounds, policy)
-        for rounds, (_, policy) in enumerate(_rounds(streets, knowledge, recipe), 1)
-        if not fixed or rounds >= len(recipe.temperatures)
-    )
-    minutes, rounds, policy = min(tried, key=lambda attempt: attempt[0])
-    return Attempt(
-        recipe._replace(temperatures=recipe.temperatures[:rounds]), minutes, scorer.run(streets, policy)
-    )
+    def may_end(recipe: Recipe, rounds: int) -> bool:
+        """What the user has set is not tuned away."""
+        if rounds > len(recipe.temperatures):
+            return False
+        is_cool = settings.temperature is None or recipe.temperatures[rounds - 1] == recipe.temperatures[-1]
+        return is_cool and (settings.reward_weight is None or recipe.reward_weights[rounds - 1] == recipe.reward_weights[-1])
+
+    best: dict[str, tuple[float, int, Floats]] = {}
+    for rounds, _, policy in _rounds(streets, knowledge, recipes):
+        minutes = minutes_of(policy)
+        for name, recipe in recipes.items():
+            if may_end(recipe, rounds) and (name not in best or minutes < best[name][0]):
+                best[name] = minutes, rounds, policy
+    return {
+        name: Attempt(recipes[name].first(rounds), scorer.run(streets, policy)) for name, (_, rounds, policy) in best.items()
+    }
 
 
-def _rounds(streets: Streets, knowledge: Knowledge, recipe: Recipe) -> Iterator[tuple[Plan, Floats]]:
-    if recipe.source == "paper":
-        return iter([plan_paper(streets, knowledge.reward)])
-    if recipe.source == "reward":
+def _rounds(streets: Streets, knowledge: Knowledge, recipes: Recipes) -> Iterator[tuple[int, Plan, Floats]]:
+    """Each round of the longest recipe, counted from 1, with its plan and policy."""
+    source, temperatures, weights = max(recipes.values(), key=lambda recipe: len(recipe.temperatures))
+    if source == "reward":
         knowledge = by_reward_alone(knowledge)
-    return plan_searches(streets, knowledge, recipe.reward_weight, recipe.temperatures)
+    rounds = [plan_paper(streets, knowledge.reward)] if source == "paper" else plan_searches(streets, knowledge, temperatures, weights)
+    for number, (plan, policy) in enumerate(rounds, 1):
+        yield number, plan, policy

@@ -18,7 +18,7 @@ from irl_dist.taxi.counts import count_days
 from irl_dist.taxi.demand import Demand
 from irl_dist.taxi.judging import Judge
 from irl_dist.taxi.strategies import Knowledge
-from irl_dist.taxi.tuning import Recipe, make_plan
+from irl_dist.taxi.tuning import Recipe, make_plans
 from tests.conftest import logs_of
 
 pytestmark = pytest.mark.usefixtures("local_ray")
@@ -62,7 +62,7 @@ def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(cit
     assert abs(reward_against_demand(edition, city.demand)) < 0.3
     assert not summary["trial"]["ranks_carry_signal"]
     assert "no signal" in summary["notes"][0]
-    assert summary["recipes"]["combined"]["reward_weight"] == 0
+    assert not any(summary["recipes"]["combined"]["reward_weights"])
     assert abs(summary["trial"]["strategies"]["rank-irl"]["gain"]) < 0.01
 
 
@@ -82,7 +82,7 @@ def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_sto
     scrambled = true._replace(demand=Demand(judge.demand.minutes, rng.permutation(judge.demand.chance)))
 
     def policy(knowledge, source="reward"):
-        plan = make_plan(streets, knowledge, Recipe(source, (0.3, 0.15)))
+        plan = make_plans(streets, knowledge, {"it": Recipe(source, (0.3, 0.15), (0.0, 0.0))})["it"]
         return plan.policy(streets, approach(plan.mdp, plan.values, policies=2)[1])
 
     assert np.array_equal(policy(true), policy(scrambled))

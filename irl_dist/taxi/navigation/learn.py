@@ -31,6 +31,7 @@ TIMED_PASSES = 10_000_000
 RANKED_PASSES = 1_000_000
 NU = 0.8  # Luck in traffic mixes the ranks, so most trips must be allowed slack. At 1, none stands out.
 PRUNED_SHARE = 0.05  # Set aside in one step, since each step costs a fit.
+TOLERANCE = 0.01  # of the optimum; the weights move a cost by a few per cent at most
 PRIOR_TRIPS = 30.0  # A road's reward counts for half when this many ranked trips drove it.
 # A standard deviation of reward takes this share off a road's cost. More gave slower routes on unseen days.
 STRENGTH = 0.03
@@ -104,7 +105,7 @@ def _fit_reward(features: csr_array, ranks: Ints) -> tuple[Floats, Ints]:
         (features.data * scale[features.indices], features.indices, features.indptr), features.shape
     )
     try:
-        revision = prune_ranks(scaled, ranks, nu=NU, max_share=PRUNED_SHARE, batch=len(ranks))
+        revision = prune_ranks(scaled, ranks, nu=NU, max_share=PRUNED_SHARE, batch=len(ranks), tolerance=TOLERANCE)
     except (InputError, SolverError) as error:
         log.warning("Routes follow mean travel times, since the trips' ranks could not be fitted. %s", error)
         return unlearned
