@@ -36,10 +36,7 @@ def main() -> None:
             ["irl_dist", "explain", store],
             ["irl_dist", "report", store, "--out", page],
             ["tests.report.browser", page],
-            *(
-                ["irl_dist", "reproduce", study, "--out", folder]
-                for study in ("proposition", "gridworld", "passenger")
-            ),
+            *(["irl_dist", "reproduce", study, "--out", folder] for study in ("proposition", "gridworld", "passenger")),
         ]
         for command in commands:
             print(f"\n$ python -m {' '.join(map(str, command))}", flush=True)

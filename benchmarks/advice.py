@@ -16,9 +16,7 @@ def split_logs() -> tuple[Path, Path]:
     """The logs before their last five service days, and those days."""
     early, late = data.CACHE / "early", data.CACHE / "late"
     if not late.exists():
-        logs = {
-            log.name: log.read_text().splitlines(keepends=True) for log in data.san_francisco()[0].iterdir()
-        }
+        logs = {log.name: log.read_text().splitlines(keepends=True) for log in data.san_francisco()[0].iterdir()}
         days = ServiceDays(SAN_FRANCISCO[-1], 3)
         last = days.day_of(1000 * max(int(lines[0].split()[-1]) for lines in logs.values() if lines))
         cut_s = days.bounds_ms(last - timedelta(LATER_DAYS - 1))[0] / 1000

@@ -29,18 +29,14 @@ def place_and_time(places: int, rng: np.random.Generator) -> tuple[dict[str, Flo
 
 def observe(policy: Ints, count: int, noise: float, rng: np.random.Generator) -> Ints:
     states = rng.choice(np.flatnonzero(policy >= 0), count)
-    return np.where(
-        rng.random(count) < noise, states * ACTIONS + rng.integers(ACTIONS, size=count), policy[states]
-    )
+    return np.where(rng.random(count) < noise, states * ACTIONS + rng.integers(ACTIONS, size=count), policy[states])
 
 
 def error(weights: dict[str, float]) -> float:
     return max(abs(weights[name] - weight) for name, weight in WEIGHTS.items())
 
 
-def problem(
-    places: int, count: int, noise: float, seed: int
-) -> tuple[dict[str, Floats], csr_array, Ints, Ints]:
+def problem(places: int, count: int, noise: float, seed: int) -> tuple[dict[str, Floats], csr_array, Ints, Ints]:
     rng = np.random.default_rng(seed)
     rewards, transitions, states = place_and_time(places, rng)
     mixed = sum(weight * rewards[name] for name, weight in WEIGHTS.items())

@@ -103,9 +103,7 @@ def main() -> None:
         start = time.process_time()
         network = infer_network(lon, lat, time_s, track.astype(np.int32))
         seconds = time.process_time() - start
-        print(
-            f"\n{len(lon):,} fixes: {len(network):,} roads, {network.core.mean():.1%} core, {seconds:.1f} s"
-        )
+        print(f"\n{len(lon):,} fixes: {len(network):,} roads, {network.core.mean():.1%} core, {seconds:.1f} s")
         for name, share in compare(Pieces(network, roads, later), real).items():
             print(f"  {name:24}{share:7.1%}")
 

@@ -59,18 +59,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         small, large = Path(scratch, "small"), Path(scratch, "large")
         os.environ["NUMBA_CACHE_DIR"] = str(Path(scratch, "kernels"))
-        cold, warm = (
-            measure(*IRL_DIST, "demo", "--out", Path(scratch, name)).seconds for name in ("cold", "warm")
-        )
+        cold, warm = (measure(*IRL_DIST, "demo", "--out", Path(scratch, name)).seconds for name in ("cold", "warm"))
         help_s = min(measure(*IRL_DIST, "--help").seconds for _ in range(5))
         print(
             f"demo: {cold:.1f} s with no kernel compiled, then {warm:.1f} s. --help: {help_s:.2f} s.",
             flush=True,
         )
         demo = Path(scratch, "warm")
-        figures = time_city(
-            small, demo / "traces", demo / "later", demo / "roads.parquet", ("--timezone", TIMEZONE)
-        )
+        figures = time_city(small, demo / "traces", demo / "later", demo / "roads.parquet", ("--timezone", TIMEZONE))
         real = time_city(large, *split_logs(), data.san_francisco()[1], SAN_FRANCISCO)
     rows = [(name, figure, real[name]) for name, figure in figures.items()]
     print_table("Wall time", ["", "Simulated city", "San Francisco, 13 days"], rows)

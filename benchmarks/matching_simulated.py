@@ -90,9 +90,7 @@ def main() -> None:
         bare = replace(full, speed=None, heading=None)
         cases = [(classless, bare), (classed, bare), (classed, replace(full, speed=None)), (classed, full)]
         rows.append([f"{every_s} s", *(f"{mean_mismatch(network, *case, routes):.1%}" for case in cases)])
-    print_table(
-        "Simulated route mismatch", ("A fix every", "Places", "+ class", "+ heading", "+ speed"), rows
-    )
+    print_table("Simulated route mismatch", ("A fix every", "Places", "+ class", "+ heading", "+ speed"), rows)
     shares = [f"{withheld_on_route(network, matcher, logged):.1%}" for matcher in (classless, classed)]
     print_table("Withheld real fixes on the route", ("Places", "+ class"), [shares])
 

@@ -36,9 +36,7 @@ def joined(vehicles: list[Fixes], length: int | None = None) -> Fixes:
 def each_vehicle(batches: Iterable[Fixes]) -> Iterator[Fixes]:
     for fixes in batches:
         for name, (low, high) in zip(fixes.vehicles, pairwise(fixes.vehicle_start), strict=True):
-            yield Fixes(
-                [name], np.array([0, high - low]), *(getattr(fixes, one)[low:high] for one in COLUMNS)
-            )
+            yield Fixes([name], np.array([0, high - low]), *(getattr(fixes, one)[low:high] for one in COLUMNS))
 
 
 def main() -> None:

@@ -94,9 +94,7 @@ def compare_acyclic(rng: np.random.Generator, places: int, periods: int) -> None
     actions = np.r_[np.tile(np.arange(3), places * periods), np.zeros(places, int)]
     whole = DiscreteDP(np.r_[problem[0], np.zeros(places)], vstack([unrolled, stays]), 0.999, owners, actions)
     values = np.zeros(whole.num_states)
-    theirs_s, _ = best_time(
-        partial(whole.operator_iteration, whole.bellman_operator, values, periods), repeats=1
-    )
+    theirs_s, _ = best_time(partial(whole.operator_iteration, whole.bellman_operator, values, periods), repeats=1)
     np.testing.assert_allclose(ours.values, values, rtol=0, atol=TOLERANCE)
     report(name, ours_s, "backward induction on the same MDP", theirs_s)
 
@@ -120,9 +118,7 @@ def main() -> None:
         for discount in (0.95, 0.999):
             compare("Slippery grid", slippery_grid(rng(0), 150), discount, ALL_METHODS[:2])
         # QuantEcon's policy iteration does not end here: it keeps changing between tied moves.
-        compare(
-            "Slippery grid with a goal", with_goal(slippery_grid(rng(0), 150), 11_325), 0.999, ALL_METHODS[:1]
-        )
+        compare("Slippery grid with a goal", with_goal(slippery_grid(rng(0), 150), 11_325), 0.999, ALL_METHODS[:1])
     if "acyclic" in cases:
         compare_acyclic(rng(0), 22_000, 200)
 

@@ -42,9 +42,7 @@ class Fastmm:
         self.roads = fastmm.Network()  # kept, since the matcher does not own it
         points = list(zip(network.x.tolist(), network.y.tolist(), strict=True))
         for road, (tail, head) in enumerate(zip(network.tail.tolist(), network.head.tolist(), strict=True)):
-            self.roads.add_edge(
-                road, tail, head, points[network.point_start[road] : network.point_start[road + 1]]
-            )
+            self.roads.add_edge(road, tail, head, points[network.point_start[road] : network.point_start[road + 1]])
         self.roads.finalize()
         with tempfile.TemporaryDirectory() as cache:
             self.matcher = fastmm.FastMapMatch(

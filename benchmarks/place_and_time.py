@@ -49,9 +49,7 @@ def stationary_form(area: Area, model: PlaceAndTime, reward: Floats) -> tuple[Fl
         entries += [(moves, hired + left + model.trip_steps, share * chance)]
     waiting = np.arange(places, count)
     row = len(moves) + waiting - places
-    entries += [
-        (row, np.where(waiting <= hired, waiting - places, waiting - 1), 1.0 * (waiting != hired + 1))
-    ]
+    entries += [(row, np.where(waiting <= hired, waiting - places, waiting - 1), 1.0 * (waiting != hired + 1))]
     entries += [(np.full(places, row[hired + 1 - places]), np.arange(places), model.drop_off)]
     rows, columns, chances = (np.concatenate(part) for part in zip(*entries, strict=True))
     used = chances > 0
@@ -65,9 +63,7 @@ def compare(name: str, area: Area, model: PlaceAndTime, reward: Floats) -> None:
 
     warnings.filterwarnings("ignore", "infinite horizon")  # The horizon is finite.
     rewards, transitions, states = stationary_form(area, model, reward)
-    peer = DiscreteDP(
-        rewards, transitions, 1.0, states, np.arange(len(states)) - np.searchsorted(states, states)
-    )
+    peer = DiscreteDP(rewards, transitions, 1.0, states, np.arange(len(states)) - np.searchsorted(states, states))
     backward_induction(peer, 1)  # Compiles.
     ours_s, plan = best_time(partial(solve_model, model, reward))
     theirs_s, (values, _) = best_time(partial(backward_induction, peer, model.horizon))

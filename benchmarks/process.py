@@ -35,14 +35,10 @@ def measure(*command: object) -> Measured:
         return Measured(seconds, peak / 1e9, output.read())
 
 
-def measure_train(
-    traces: Path, *flags: object, prefix: tuple[str, ...] = IRL_DIST
-) -> tuple[Measured, dict[str, Any]]:
+def measure_train(traces: Path, *flags: object, prefix: tuple[str, ...] = IRL_DIST) -> tuple[Measured, dict[str, Any]]:
     """A training into a new store, and its summary."""
     with tempfile.TemporaryDirectory() as folder:
-        measured = measure(
-            *prefix, "train", "--traces", traces, "--out", Path(folder, "store"), "--json", *flags
-        )
+        measured = measure(*prefix, "train", "--traces", traces, "--out", Path(folder, "store"), "--json", *flags)
     return measured, json.loads(measured.output.splitlines()[0])
 
 

@@ -63,12 +63,8 @@ class Trips:
             taken = way = np.repeat(self.visits.indices[own], self.visits.data[own].astype(int))
             if router:
                 way = self.way(trip, router).roads[1:-1]
-            shared_m, either_m = (
-                network.length_m[of(way, taken)].sum() for of in (np.intersect1d, np.union1d)
-            )
-            rows.append(
-                (shared_m / either_m, self.slot_min[way, slot].sum(), network.length_m[way].sum() / 1000)
-            )
+            shared_m, either_m = (network.length_m[of(way, taken)].sum() for of in (np.intersect1d, np.union1d))
+            rows.append((shared_m / either_m, self.slot_min[way, slot].sum(), network.length_m[way].sum() / 1000))
         return np.array(rows).T
 
 

@@ -43,9 +43,7 @@ def small_files(folder: Path) -> None:
             cuts = [text.rfind(b"\n", 0, int(end)) + 1 for end in np.linspace(0, len(text), pieces + 1)]
             for piece in range(pieces):
                 lines = text[cuts[piece] : cuts[piece + 1]]
-                (folder / f"{log.stem}-{copy}-{piece}.csv").write_bytes(
-                    b"lat,lon,occupied,time,vehicle\n" + lines
-                )
+                (folder / f"{log.stem}-{copy}-{piece}.csv").write_bytes(b"lat,lon,occupied,time,vehicle\n" + lines)
 
 
 GENERATORS: dict[str, Callable[[Path], object]] = {

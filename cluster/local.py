@@ -55,9 +55,7 @@ def start(
 def status(state: State = STATE) -> None:
     """Print the cluster's addresses and nodes. Exits 1 if it is not running."""
     cluster = _required(state)
-    print(
-        f"address    {cluster['address']}\ndashboard  {cluster['dashboard']}\nlogs       {cluster['folder']}"
-    )
+    print(f"address    {cluster['address']}\ndashboard  {cluster['dashboard']}\nlogs       {cluster['folder']}")
     for node, pid in cluster["node_pids"].items():
         print(f"node       {node[:8]}  pid {pid}  {'up' if _started_at(pid) else 'down'}")
 

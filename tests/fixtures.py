@@ -118,9 +118,7 @@ def s3_server(tmp_path_factory):
 
         with suppress(OSError):
             socket.create_connection(("127.0.0.1", ports["-s3.port"])).close()
-            files = pyarrow.fs.S3FileSystem(
-                allow_bucket_creation=True, endpoint_override=variables["AWS_ENDPOINT_URL"]
-            )
+            files = pyarrow.fs.S3FileSystem(allow_bucket_creation=True, endpoint_override=variables["AWS_ENDPOINT_URL"])
             files.create_dir(BUCKET)
             files.open_output_stream(f"{BUCKET}/ready").close()
             return True

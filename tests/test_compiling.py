@@ -23,9 +23,7 @@ print("compiled" if uniform.stats.cache_misses else "loaded", uniform.stats.cach
 def race(workers, prefix=(), **options):
     """What each of some processes did, when all asked for a kernel at one moment."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    started = [
-        subprocess.Popen([*prefix, sys.executable, "-c", WORKER], **pipes, **options) for _ in range(workers)
-    ]
+    started = [subprocess.Popen([*prefix, sys.executable, "-c", WORKER], **pipes, **options) for _ in range(workers)]
     assert [process.stdout.readline() for process in started] == ["ready\n"] * workers
     for process in started:
         print(file=process.stdin, flush=True)

@@ -43,9 +43,7 @@ def pinned():
     return dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines()[1:])
 
 
-def test_the_ray_jobs_command_runs_on_the_local_cluster_which_stops_cleanly(
-    town_store, settings_file, tmp_path
-):
+def test_the_ray_jobs_command_runs_on_the_local_cluster_which_stops_cleanly(town_store, settings_file, tmp_path):
     state = tmp_path / "state.json"
     entry_point = yaml.safe_load(deployed("kubernetes/rayjob.yaml"))["spec"]["entrypoint"]
     entry_point = entry_point.replace("/app", str(ROOT)).replace("/etc/irl-dist", str(tmp_path))
@@ -64,9 +62,7 @@ def test_the_ray_jobs_command_runs_on_the_local_cluster_which_stops_cleanly(
         job = run(*submit, "--", *entry_point.split(), env=environment)
         assert job.returncode == 0, job.stdout + job.stderr
         assert model_of(tmp_path / "store") == model_of(town_store)
-        assert Store(tmp_path / "store").records()[0]["run"]["nodes"]["regions"] == sorted(
-            cluster["node_pids"]
-        )
+        assert Store(tmp_path / "store").records()[0]["run"]["nodes"]["regions"] == sorted(cluster["node_pids"])
         processes = psutil.Process(cluster["keeper"]).children(recursive=True)
         assert_only_loopback(filter(is_alive, processes))
     finally:

@@ -102,9 +102,7 @@ def _print_pilot(pilot: Result) -> None:
         for period, one in pilot[group].items()
     ]
     print()
-    title = (
-        f"Pilot since {pilot['since']}: {pilot['days_before']} days before and {pilot['days_after']} after"
-    )
+    title = f"Pilot since {pilot['since']}: {pilot['days_before']} days before and {pilot['days_after']} after"
     print_table(title, ["Group", "Period", "Cabs", "Searches", "Minutes", "Turns followed"], rows)
     saved = _minutes(pilot["minutes_saved"], pilot["minutes_saved_interval"])
     print(f"Advised cabs saved {saved} minutes a search: {percent(pilot['gain'], pilot['gain_interval'])}.")

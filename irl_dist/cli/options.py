@@ -18,9 +18,7 @@ Traces = Annotated[str, typer.Option(help="The logs: a file, a folder, a glob or
 Roads = Annotated[str | None, typer.Option(help="The road file. Without it, roads are built from the logs.")]
 Version = Annotated[str | None, typer.Option(help="A version of the store. Default: the current one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Time = Annotated[
-    str | None, typer.Option(help="A local time, such as 2008-06-04T21:00. It selects the slot.")
-]
+Time = Annotated[str | None, typer.Option(help="A local time, such as 2008-06-04T21:00. It selects the slot.")]
 Strategy = Annotated[str | None, typer.Option(help="combined (the default), rank-irl, demand or fleet.")]
 
 

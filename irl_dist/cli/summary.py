@@ -17,15 +17,16 @@ def print_summary(summary: dict[str, Any]) -> None:
     logs, activity, trial = summary["logs"], summary["activity"], summary["trial"]
     regions = Counter(region["status"] for region in summary["regions"])
     lines = {
-        "Read": f"{logs['rows']:,} rows of {logs['vehicles']:,} vehicles, {summary['first_day']} to {summary['last_day']}",
+        "Read": f"{logs['rows']:,} rows of {logs['vehicles']:,} vehicles, "
+        f"{summary['first_day']} to {summary['last_day']}",
         "Skipped": ", ".join(f"{name} ({why})" for name, why in logs["skipped_files"].items()),
         "Damaged": _listed(logs["damaged_files"]),
         "Dropped": _listed(logs["dropped"]) or "nothing",
         "Mended": _listed(logs["mended"]),
-        "Matched": f"{logs['matched'] / logs['fixes']:.1%} of {logs['fixes']:,} fixes to {summary['roads']['count']:,} roads",
+        "Matched": f"{logs['matched'] / logs['fixes']:.1%} of {logs['fixes']:,} fixes "
+        f"to {summary['roads']['count']:,} roads",
         "Found": _listed(
-            {name: activity[name] for name in ("searches", "trips", "shifts", "depots")}
-            | {"stands": summary["stands"]}
+            {name: activity[name] for name in ("searches", "trips", "shifts", "depots")} | {"stands": summary["stands"]}
         ),
         "No search": _listed(activity["not_searches"]),
         "Learned": f"from ranks of {' and '.join(f'{size:,}' for size in summary['ranks'])} demonstrators, "
@@ -41,9 +42,7 @@ def print_summary(summary: dict[str, Any]) -> None:
             print(f"{'':<10}{one['vehicle']} from {one['from']}: rank {one['was']}, {fate}")
     if trial:
         print()
-        print_scores(
-            f"Trial on {', '.join(trial['scoring_days'])}, before refitting on all days", trial["strategies"]
-        )
+        print_scores(f"Trial on {', '.join(trial['scoring_days'])}, before refitting on all days", trial["strategies"])
     for note in summary["notes"]:
         print(note)
 

@@ -69,9 +69,7 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
             node_ip_address="127.0.0.1",
             num_cpus=node_cpus,
             num_gpus=0,
-            object_store_memory=min(
-                OBJECT_STORE_BYTES_PER_CPU * max(node_cpus, 1), psutil.virtual_memory().total // 8
-            ),
+            object_store_memory=min(OBJECT_STORE_BYTES_PER_CPU * max(node_cpus, 1), psutil.virtual_memory().total // 8),
             temp_dir=str(folder),
             session_name="ray",
             include_dashboard=dashboard_port is not None,

@@ -76,9 +76,7 @@ class Filed(NamedTuple):
     node: str
 
 
-def shuffle_by_day(
-    plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int, advance: Advance
-) -> Shuffled:
+def shuffle_by_day(plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int, advance: Advance) -> Shuffled:
     tables, rows, tally = defaultdict(list), Counter[date](), plan.tally
     spans_ms = []
     for references in run_tasks(_read, [(chunk, days, window) for chunk in plan.chunks], cpus, advance):
@@ -122,9 +120,7 @@ def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> Iterator[An
             continue
         time_ms, inside = to_numpy(rows["time_ms"]), 0
         times_ms += [first := int(time_ms.min()), last := int(time_ms.max())]
-        if not window or (
-            days.day_of(first - TAIL_MS) <= window[1] and days.day_of(last + LEAD_MS) >= window[0]
-        ):
+        if not window or (days.day_of(first - TAIL_MS) <= window[1] and days.day_of(last + LEAD_MS) >= window[0]):
             for day, own_rows, table in days.split(rows, window):
                 index.append((day, own_rows))
                 inside += own_rows

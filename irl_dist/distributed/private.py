@@ -49,9 +49,7 @@ def client_environment() -> dict[str, str]:
 def host_environment(client: dict[str, str], has_dashboard: bool) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
     no_proxy = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy", os.environ.get("NO_PROXY"))]))
-    inherited["PATH"] = (
-        f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}"  # A job's `python`.
-    )
+    inherited["PATH"] = f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}"  # A job's `python`.
     return inherited | ONE_THREAD | client | ({} if has_dashboard else _UNWATCHED) | {"no_proxy": no_proxy}
 
 

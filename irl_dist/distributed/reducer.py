@@ -15,17 +15,13 @@ from irl_dist.taxi.reward import RegionFit, Reward, stitch_reward
 from irl_dist.taxi.streets import Streets
 
 
-def fit_regions(
-    pool: Pool, streets: Streets, lesson: Lesson, loads: Floats
-) -> tuple[list[Counts], list[Reward]]:
+def fit_regions(pool: Pool, streets: Streets, lesson: Lesson, loads: Floats) -> tuple[list[Counts], list[Reward]]:
     """The counts of each period, and the reward of each ranking."""
     network, hands = streets.network, pool.deal(loads)
     shared = pool.share(streets), pool.share(lesson)
     counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
     fits: dict[int, list[RegionFit]] = {}
-    for hand, learned in zip(
-        hands, pool.map(study_regions, [(*shared, hand) for hand in hands]), strict=True
-    ):
+    for hand, learned in zip(hands, pool.map(study_regions, [(*shared, hand) for hand in hands]), strict=True):
         for whole, part, rows in zip(
             counts, learned.counts, own_rows(network, np.isin(streets.region, hand)), strict=True
         ):
@@ -39,28 +35,17 @@ def fit_regions(
     return [Counts(*map(np.ascontiguousarray, arrays)) for arrays in by_period], rewards
 
 
-def solve_regions(
-    pool: Pool, mdp: SoftMdp, start: Floats, outlines: list[Outline], tolerance: float
-) -> SoftSolution:
+def solve_regions(pool: Pool, mdp: SoftMdp, start: Floats, outlines: list[Outline], tolerance: float) -> SoftSolution:
     """Each actor solves its regions, all slots at once, with the values beyond their borders held fixed."""
     shared = pool.share(mdp), pool.share(start)
 
     def step() -> SoftSolution:
         hands = pool.deal(np.array([len(outline.actions) for outline in outlines], np.float64))
         owners = list(zip(pool.actors, hands, strict=False))
-        ray.get(
-            [
-                actor.hold.remote(Holder, *shared, {one: outlines[one] for one in hand})
-                for actor, hand in owners
-            ]
-        )
+        ray.get([actor.hold.remote(Holder, *shared, {one: outlines[one] for one in hand}) for actor, hand in owners])
 
         def joined(replies: list[Any]) -> dict[int, Any]:
-            return {
-                region: reply
-                for replies_of_one in ray.get(replies)
-                for region, reply in replies_of_one.items()
-            }
+            return {region: reply for replies_of_one in ray.get(replies) for region, reply in replies_of_one.items()}
 
         def advance(borders: dict[int, Floats], improve: bool) -> Replies:
             asked = [(actor, {one: borders[one] for one in hand if one in borders}) for actor, hand in owners]

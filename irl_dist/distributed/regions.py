@@ -40,9 +40,7 @@ def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learn
         add_passes(counts, passes, lesson.column_of_run)
         for key, group in demonstrators.items():
             parts[key].append(count_features(group, passes, len(network)))
-    features = {
-        key: add_up(parts.pop(key), len(network), len(group.score)) for key, group in demonstrators.items()
-    }
+    features = {key: add_up(parts.pop(key), len(network), len(group.score)) for key, group in demonstrators.items()}
     fits = {}
     for region in regions:
         roads = np.flatnonzero(streets.region == region)
@@ -50,9 +48,7 @@ def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learn
             fit_region(features[id(group)][roads].T, ranking, group.slot, lesson.slots)
             for group, ranking in lesson.rankings
         ]
-    return Learned(
-        Counts(*(array[rows] for array, rows in zip(counts, own_rows(network, own), strict=True))), fits
-    )
+    return Learned(Counts(*(array[rows] for array, rows in zip(counts, own_rows(network, own), strict=True))), fits)
 
 
 def own_rows(network: Network, roads: Bools) -> tuple[Ints, ...]:

@@ -45,9 +45,7 @@ def fetch(reference: Any) -> Any:
         ) from error
 
 
-def run_tasks(
-    work: Work, calls: list[tuple[Any, ...]], cpus: int, advance: Callable[[], None]
-) -> list[list[Any]]:
+def run_tasks(work: Work, calls: list[tuple[Any, ...]], cpus: int, advance: Callable[[], None]) -> list[list[Any]]:
     """The references that each call yielded. `calls` is emptied as it goes, which frees their arguments."""
     results: list[list[Any]] = [[] for _ in calls]
     running: dict[Any, tuple[int, Any]] = {}

@@ -92,9 +92,7 @@ def simulate_city(
     return city
 
 
-def _roster(
-    streets: Streets, demand: Demand, blocks: int, cabs: int, rng: np.random.Generator
-) -> list[list[Shift]]:
+def _roster(streets: Streets, demand: Demand, blocks: int, cabs: int, rng: np.random.Generator) -> list[list[Shift]]:
     """Each cab's day and night shift. Depots lie on quiet avenues, and the stand on the busiest."""
     across = max(1, blocks // BOROUGH_BLOCKS)
     width_m = blocks * BLOCK_M / across

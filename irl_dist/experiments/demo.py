@@ -15,9 +15,7 @@ from irl_dist.store.edition import Edition
 
 TRAINING_DAYS, LATER_DAYS = 10, 3
 MARKER = "DEMO.txt"
-ABOUT = (
-    "A simulated city and fleet, written by `irl-dist demo`. Running it again replaces traces/ and later/.\n"
-)
+ABOUT = "A simulated city and fleet, written by `irl-dist demo`. Running it again replaces traces/ and later/.\n"
 
 
 def demo(out: Location = "irl-dist-demo", seed: int = 0) -> dict[str, Any]:

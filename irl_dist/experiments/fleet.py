@@ -42,9 +42,7 @@ class Shift(NamedTuple):
     width_m: float
 
 
-def record_shift(
-    streets: Streets, demand: Demand, shift: Shift, rng: np.random.Generator
-) -> dict[str, Floats]:
+def record_shift(streets: Streets, demand: Demand, shift: Shift, rng: np.random.Generator) -> dict[str, Floats]:
     """The columns time, x, y, occupied, booked and fare: a fix a minute, and one at each meter change."""
     # A road adds at most three waypoints, and none is driven in three seconds.
     waypoints = np.empty((SHIFT_S, 4))

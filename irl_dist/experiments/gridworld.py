@@ -31,18 +31,14 @@ UP, DOWN, LEFT, RIGHT = range(4)
 CELLS = np.arange(SIDE * SIDE)
 ROW, COLUMN = np.divmod(CELLS, SIDE)
 ODD = ROW % 2 == 0  # The paper counts rows from 1.
-REWARDS = np.select(
-    [CELLS[-1] == CELLS, ROW == SIDE - 1, ODD], [GOAL_REWARD, LAST_ROW_REWARD, ODD_ROW_REWARD]
-)
+REWARDS = np.select([CELLS[-1] == CELLS, ROW == SIDE - 1, ODD], [GOAL_REWARD, LAST_ROW_REWARD, ODD_ROW_REWARD])
 START = np.full(len(CELLS), 1 / len(CELLS))
 STATES = np.repeat(CELLS, 4)
 NEIGHBOURS = SIDE * np.clip(ROW[:, None] + [-1, 1, 0, 0], 0, SIDE - 1) + np.clip(
     COLUMN[:, None] + [0, 0, -1, 1], 0, SIDE - 1
 )
 CELL_FEATURES = np.eye(len(CELLS))
-TRANSITIONS = csr_array(
-    ((SLIP / 4 + (1 - SLIP) * np.eye(4)) @ CELL_FEATURES[NEIGHBOURS]).reshape(-1, len(CELLS))
-)
+TRANSITIONS = csr_array(((SLIP / 4 + (1 - SLIP) * np.eye(4)) @ CELL_FEATURES[NEIGHBOURS]).reshape(-1, len(CELLS)))
 FEATURES = csr_array(CELL_FEATURES[STATES])
 
 
@@ -121,9 +117,7 @@ def reproduce_gridworld(out: Path, seeds: int = SEEDS, sample_sizes: tuple[int, 
             for trial in run_trials(size, seed):
                 groups.setdefault((size, trial.method), []).append(trial)
     trials = [vars(trial) for group in groups.values() for trial in group]
-    write_table(
-        out / "gridworld-trials.csv", [{k: v for k, v in row.items() if k != "weights"} for row in trials]
-    )
+    write_table(out / "gridworld-trials.csv", [{k: v for k, v in row.items() if k != "weights"} for row in trials])
     summary = [_summary(group, groups[size, "Rank IRL"]) for (size, _), group in groups.items()]
     _draw_maps({name: group[0] for (size, name), group in groups.items() if size == max(sample_sizes)}, out)
     _draw_performance(groups, out)
@@ -166,9 +160,7 @@ def _draw_maps(trials: dict[str, Trial], out: Path) -> None:
     figure = Figure(figsize=(12, 7.5), layout="constrained")
     colours = AsinhNorm(linear_width=0.02, vmin=-1, vmax=1)  # The goal would wash out the rows.
     for axes, (name, weights) in zip(figure.subplots(2, 3).flat, maps.items(), strict=True):
-        image = axes.pcolormesh(
-            *[np.arange(SIDE) + 1] * 2, weights.reshape(SIDE, SIDE), norm=colours, cmap="RdBu"
-        )
+        image = axes.pcolormesh(*[np.arange(SIDE) + 1] * 2, weights.reshape(SIDE, SIDE), norm=colours, cmap="RdBu")
         across, upwards = np.array([[0, 0, -1, 1], [1, -1, 0, 0]])[:, best_moves(weights)]
         axes.quiver(COLUMN + 1, ROW + 1, across, upwards, pivot="middle", scale=30)
         axes.set(title=name, aspect=1, ylim=(SIDE + 0.5, 0.5), xticks=[], yticks=range(2, SIDE + 1, 2))

@@ -123,9 +123,7 @@ def reproduce_passenger(out: Path) -> str:
             writer.writeheader()
             writer.writerows(table)
 
-    by_mode = {
-        mode: [leg for leg in town.legs if leg.mode == mode and leg.connections == 1] for mode in COLOURS
-    }
+    by_mode = {mode: [leg for leg in town.legs if leg.mode == mode and leg.connections == 1] for mode in COLOURS}
     _draw(by_mode, out / "passenger-network.png")
     passengers = {"observed": TRUE_WEIGHTS} | {f"{name} alone": {name: 1.0} for name in town.rewards}
     taken = {title: [town.legs[row] for row in town.behaviour(mix)] for title, mix in passengers.items()}
@@ -173,9 +171,7 @@ def _draw(panels: dict[str, list[Leg]], path: Path) -> None:
         for leg in legs:
             bend = f"arc3,rad={-0.2 * (leg.connections > 1)}"  # A ride curves past the stops that it skips.
             arrow = {"arrowstyle": "->", "color": COLOURS[leg.mode], "shrinkA": 9, "shrinkB": 9}
-            axes.annotate(
-                "", spots[leg.destination], spots[leg.origin], arrowprops=arrow | {"connectionstyle": bend}
-            )
+            axes.annotate("", spots[leg.destination], spots[leg.origin], arrowprops=arrow | {"connectionstyle": bend})
         for name, (x, y) in zip(PLACES, spots, strict=True):
             axes.text(x, y, name, ha="center", va="center")
         axes.set(title=title, xlim=(-0.5, WIDTH - 0.5), ylim=(WIDTH - 0.5, -0.5), xticks=[], yticks=[])

@@ -25,9 +25,7 @@ def start_values(rewards: Floats) -> Floats:
 
 def candidate_rewards() -> dict[str, Floats]:
     met = [feature_expectations(FEATURES, TRANSITIONS, STATES, policy, 1, START) for policy in POLICIES]
-    planned = fit_max_margin_planning(
-        FEATURES, TRANSITIONS, STATES, met[0], 1, START, loss=1 - met[0], tolerance=1e-6
-    )
+    planned = fit_max_margin_planning(FEATURES, TRANSITIONS, STATES, met[0], 1, START, loss=1 - met[0], tolerance=1e-6)
     return {f"true, delta = {delta}": np.array([1.0, 0, -delta]) for delta in DELTAS} | {
         "the proposition's approximation": np.array([1.0, 0, 0]),
         "maximum margin planning": planned.weights,

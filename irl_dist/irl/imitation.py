@@ -62,9 +62,7 @@ def fit_apprenticeship(
             gap = 0.0
             break
         history.append(fit.weights)
-        seen.append(
-            expectations(matrix, solve_mdp(matrix @ fit.weights, transitions, states, discount).policy)
-        )
+        seen.append(expectations(matrix, solve_mdp(matrix @ fit.weights, transitions, states, discount).policy))
         gap = (fit.optimum - max(float(fit.weights @ (target - seen[-1])), 0)) / length(target)
     if not history:
         raise InputError("A random policy has the expert's feature expectations. Give features that differ.")

@@ -118,9 +118,7 @@ def as_ranks(ranks: ArrayLike, demonstrators: int) -> Ints:
         raise InputError(f"Row {wrong[0]} has rank {value}. Give whole numbers, with 1 for the best.")
     sizes = np.bincount(np.minimum(given, demonstrators + 1.0).astype(np.intp), minlength=3)[1:]
     if not sizes.all():
-        raise InputError(
-            f"Rank {sizes.argmin() + 1} is empty. Give at least two ranks, numbered from 1 without gaps."
-        )
+        raise InputError(f"Rank {sizes.argmin() + 1} is empty. Give at least two ranks, numbered from 1 without gaps.")
     return given.astype(np.intp)
 
 

@@ -51,9 +51,7 @@ def prune_ranks(
     """
     matrix, present, price, step = _checked(features, ranks, c, nu, batch)
     if not 0 <= max_share <= 1:
-        raise InputError(
-            f"max_share={max_share} is no share of the demonstrators. Give a number from 0 to 1."
-        )
+        raise InputError(f"max_share={max_share} is no share of the demonstrators. Give a number from 0 to 1.")
     changed = np.zeros(0, np.intp)
     while (room := int(max_share * len(present) + ROUNDING) - len(changed)) > 0:
         fit = _telling_fit(matrix, present, price, nu, tolerance)
@@ -121,7 +119,9 @@ def _checked(
     return matrix, whole, price_of_slack(c, nu, whole), batch or ceil(len(whole) / BATCHES)
 
 
-def _fit(matrix: csr_array, ranks: Ints, price: float, nu: float | None = None, tolerance: float = TOLERANCE) -> RankFit:
+def _fit(
+    matrix: csr_array, ranks: Ints, price: float, nu: float | None = None, tolerance: float = TOLERANCE
+) -> RankFit:
     """The fit on the rows that have a rank. C rises if it must to keep the programme bounded."""
     kept = np.flatnonzero(ranks)
     lowest = price_of_slack(1.0, nu or 1.0, ranks[kept])

@@ -22,9 +22,7 @@ def solve_acyclic(mdp: Mdp) -> tuple[Floats, Ints] | None:
     leads_upwards = not eighth or mdp.next_state[eighth] >= np.searchsorted(
         mdp.state_start, np.searchsorted(mdp.row_start, np.uint32(eighth)).astype(np.uint32)
     )
-    return (
-        (values, policy) if kernels.backward_pass(mdp, values, policy, pending, bool(leads_upwards)) else None
-    )
+    return (values, policy) if kernels.backward_pass(mdp, values, policy, pending, bool(leads_upwards)) else None
 
 
 def chain_of(mdp: Mdp, policy: Ints) -> Mdp:

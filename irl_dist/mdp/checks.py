@@ -48,9 +48,7 @@ def as_indices(given: Any, name: str, lowest: int, count: int) -> Ints:
     """A vector of whole numbers from `lowest` up to, but not including, `count`."""
     indices = np.asarray(given)
     if indices.ndim != 1 or indices.dtype.kind not in "iu":
-        raise InputError(
-            f"The {name} have shape {indices.shape} and type {indices.dtype}. Give a vector of integers."
-        )
+        raise InputError(f"The {name} have shape {indices.shape} and type {indices.dtype}. Give a vector of integers.")
     if len(indices) and (indices.min() < lowest or indices.max() >= count):
         place = ((indices < lowest) | (indices >= count)).argmax()
         raise InputError(

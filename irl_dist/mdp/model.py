@@ -46,9 +46,7 @@ class Mdp(NamedTuple):
         return self._replace(rewards=frozen(rewards, np.float64))
 
 
-def build_mdp(
-    rewards: ArrayLike, transitions: Any, states: ArrayLike, discount: float
-) -> tuple[Mdp, Ints | None]:
+def build_mdp(rewards: ArrayLike, transitions: Any, states: ArrayLike, discount: float) -> tuple[Mdp, Ints | None]:
     """The MDP with its rows in order of state and, if that moved them, the caller's number for each row."""
     if not 0 <= discount <= 1:
         raise InputError(f"The discount is {discount}. Give a number from 0 to 1.")

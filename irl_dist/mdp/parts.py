@@ -49,9 +49,7 @@ class Holder:
         for number, (states, actions, borders, _) in outlines.items():
             local[np.concatenate([states, borders])] = np.arange(len(states) + len(borders))
             graph = np.append(0, np.cumsum(degree[states])), local[mdp.action_to[actions]]
-            own = SoftMdp(
-                *graph, mdp.prior[actions], mdp.reward[states], mdp.discount[states], mdp.temperature
-            )
+            own = SoftMdp(*graph, mdp.prior[actions], mdp.reward[states], mdp.discount[states], mdp.temperature)
             self._parts[number] = Part(own, start[states], len(borders))
 
     def advance(self, border_values: dict[int, Floats], improve: bool) -> Replies:
@@ -111,9 +109,7 @@ def stitch(
 
     for _ in range(MAX_POLICIES):
         # A part's residual has grown by no more than its borders have moved since it was measured.
-        moved = [
-            np.abs(values[one.borders] - old).max(initial=0) for one, old in zip(outlines, given, strict=True)
-        ]
+        moved = [np.abs(values[one.borders] - old).max(initial=0) for one, old in zip(outlines, given, strict=True)]
         bounds = residuals + moved
         if bounds.max() <= tolerance:
             break

@@ -41,9 +41,7 @@ class Part:
 
     def __init__(self, mdp: SoftMdp, values: Floats, borders: int = 0) -> None:
         kinds = (np.uint32, np.uint32, np.float32, np.float32, np.float32, np.float64)
-        self._mdp = SoftMdp(
-            *(np.array(array, kind, order="C") for array, kind in zip(mdp, kinds, strict=True))
-        )
+        self._mdp = SoftMdp(*(np.array(array, kind, order="C") for array, kind in zip(mdp, kinds, strict=True)))
         self._states = len(values)
         self._values = np.vstack([values, np.zeros((borders, values.shape[1]))], dtype=np.float64)
         shapes = (mdp.prior.shape, mdp.reward.shape, self._values.shape)

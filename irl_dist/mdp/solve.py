@@ -28,9 +28,7 @@ ENDING_CHECKS = 1000  # Iterations between checks that an undiscounted policy st
 class Solution:
     values: Floats
     policy: Ints  # For each state, the number of the row to take; -1 if it has none.
-    error_bound: (
-        float  # No value is further than this from the optimal one. 0 for a backward pass: it only rounds.
-    )
+    error_bound: float  # No value is further than this from the optimal one. 0 for a backward pass: it only rounds.
     iterations: int
     method: str
 

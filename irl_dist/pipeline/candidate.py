@@ -159,11 +159,7 @@ def prepare_matching(network: Network) -> "Roads":
 
 def streets_of(network: Network, settings: TrainSettings) -> Streets:
     resolution, avoided = settings.resolution, None
-    cells = (
-        split_cells(network, resolution, PAPER_REGION_ROADS)
-        if settings.preset
-        else road_cells(network, resolution)
-    )
+    cells = split_cells(network, resolution, PAPER_REGION_ROADS) if settings.preset else road_cells(network, resolution)
     if settings.avoid:
         from irl_dist.roads.avoid import avoided_roads
 

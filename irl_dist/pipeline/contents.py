@@ -25,7 +25,8 @@ def write_contents(
     findings = Findings(
         streets.cells[streets.region],
         streets.avoided,
-        reward.visits[:, 0], reward.visits[:, 1],
+        reward.visits[:, 0],
+        reward.visits[:, 1],
         reward.reward,
         counts.passes,
         counts.pickups,

@@ -90,9 +90,7 @@ def evaluate(
     }
 
 
-def _pilot(
-    edition: Edition, days: Days, advice: Floats, path: str, since: date, notes: list[str]
-) -> dict[str, Any]:
+def _pilot(edition: Edition, days: Days, advice: Floats, path: str, since: date, notes: list[str]) -> dict[str, Any]:
     days = with_trained_days(edition, days, since)
     activity = days.activity(edition.calendar)
     listed = read_vehicle_list(path, "--pilot", activity.vehicles, edition.calendar.timezone)
@@ -100,9 +98,7 @@ def _pilot(
     followed = turns_followed(activity, edition.streets, days.passes(), advice)
     result = compare_pilot(activity, advised, np.array([day >= since for day in activity.days]), followed)
     if not result["days_before"]:
-        notes.append(
-            "The pilot has no day before --since, so it cannot tell the advice from the drivers' skill."
-        )
+        notes.append("The pilot has no day before --since, so it cannot tell the advice from the drivers' skill.")
     return {"since": str(since), **result, "not_in_logs": listed.unknown}
 
 

@@ -70,9 +70,7 @@ def explain(
         )
     runs, moves = np.concatenate([(one.run, one.move) for one in drawn], axis=1)
     group = np.repeat(np.arange(len(drawn)), [len(one.run) for one in drawn])
-    study, model = _study(
-        edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min
-    )
+    study, model = _study(edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min)
     evidence = Evidence(study, area, moves, runs, activity.shift[runs])
     found = evidence.fit(group == 0, options.seed)
     compares = len(drawn) > 1 and min(len(one.run) for one in drawn) >= FEWEST_DECISIONS
@@ -104,9 +102,7 @@ def _candidates(edition: Edition, options: ExplainSettings, functions: RewardFun
     own = [(name, column_reward(edition.network, name, way)) for name, way in options.columns.items()]
     for name, reward in own + [(name, Reward(f"more {name}", one)) for name, one in functions.items()]:
         if name in candidates:
-            raise InputError(
-                f"Two rewards are named {name!r}. Rename yours, or leave the other out with --only."
-            )
+            raise InputError(f"Two rewards are named {name!r}. Rename yours, or leave the other out with --only.")
         candidates[name] = reward
     return candidates
 

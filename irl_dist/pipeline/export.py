@@ -93,9 +93,7 @@ def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> 
         "expected_minutes": own.expected_min,
         "stand_wait_minutes": forecast.wait_min,
     }
-    table = (
-        _road_table(edition).to_pandas().assign(**{name: array[:, slot] for name, array in by_slot.items()})
-    )
+    table = _road_table(edition).to_pandas().assign(**{name: array[:, slot] for name, array in by_slot.items()})
     frame = geopandas.GeoDataFrame(table, geometry=road_shapes(edition.network), crs=4326)
     with replacing(path) as scratch:
         if driver := ROAD_DRIVERS[scratch.suffix.lower()]:
@@ -107,11 +105,7 @@ def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> 
 
 def _road_table(edition: Edition) -> pa.Table:
     attributes = edition.network.attributes
-    names = [
-        name
-        for name in ("edge_id", "u", "v", "name", "highway", "source_ids")
-        if name in attributes.column_names
-    ]
+    names = [name for name in ("edge_id", "u", "v", "name", "highway", "source_ids") if name in attributes.column_names]
     cells = pa.array([f"{cell:x}" for cell in edition.streets.cells.tolist()])
     return attributes.select(names).append_column("region", cells.take(edition.streets.region))
 
@@ -143,9 +137,7 @@ def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]
         replacing(folder / "turns.parquet") as turns_file,
     ):
         calendar_file.write_text(described, encoding="utf-8")
-        with pq.ParquetWriter(
-            turns_file, table(0).schema.with_metadata(facts | {"calendar": described})
-        ) as writer:
+        with pq.ParquetWriter(turns_file, table(0).schema.with_metadata(facts | {"calendar": described})) as writer:
             for slot in range(len(calendar)):
                 writer.write_table(table(slot))
     return [str(folder / "turns.parquet"), str(folder / "calendar.json")]
@@ -173,9 +165,7 @@ def _write_features(edition: Edition, folder: Path) -> list[str]:
         **stored,
     }
     with replacing(folder / "features.npz") as scratch:
-        save_npz(
-            scratch, features_of(edition.days.passes(), demonstrators, len(edition.network)), compressed=False
-        )
+        save_npz(scratch, features_of(edition.days.passes(), demonstrators, len(edition.network)), compressed=False)
     return [
         str(folder / "features.npz"),
         _write(pa.table(rows), folder / "demonstrators.parquet"),

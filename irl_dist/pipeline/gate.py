@@ -51,9 +51,7 @@ def check_day(
     if str(day) not in by_day:
         return [Check("present", 0, None, f"the logs hold no fix of {day}")]
     own = _figures(by_day[str(day)])
-    earlier = {
-        date.fromisoformat(one): _figures(counts) for one, counts in sorted(by_day.items()) if one < str(day)
-    }
+    earlier = {date.fromisoformat(one): _figures(counts) for one, counts in sorted(by_day.items()) if one < str(day)}
     is_off = calendar.is_day_off(np.array([(one - EPOCH).days for one in (*earlier, day)]))
     alike = [one for one, off in zip(earlier, is_off, strict=False) if off == is_off[-1]]
     same_weekday = [one for one in alike if one.weekday() == day.weekday()]
@@ -94,9 +92,7 @@ def check_day(
             "occupied_share",
             "occupied share",
             ".1%",
-            lambda usual: (
-                abs(_log_odds(occupied) - _log_odds(usual)) <= math.log(OCCUPIED_ODDS_RATIO * slack)
-            ),
+            lambda usual: abs(_log_odds(occupied) - _log_odds(usual)) <= math.log(OCCUPIED_ODDS_RATIO * slack),
             OCCUPIED_LIMITS[0] <= occupied <= OCCUPIED_LIMITS[1],
         ),
         *([_check_flag(day, cleaning)] if cleaning else []),

@@ -74,10 +74,7 @@ def match_later_logs(
     intake = match_days(shuffled, roads, service_days, InMemory(), "", [], cpus, steps)
     notes = []
     for day in shared:
-        if (
-            _starts_s(edition, intake.days, day).min(initial=np.inf)
-            < _starts_s(edition, edition.days, day).max()
-        ):
+        if _starts_s(edition, intake.days, day).min(initial=np.inf) < _starts_s(edition, edition.days, day).max():
             refuse_trained(edition, shared)
         notes.append(f"The rest of {day} is left out, because the version was trained on that service day.")
     unseen = [batch for batch in intake.days.batches if batch.day not in trained]

@@ -19,6 +19,7 @@ from irl_dist.settings.training import TrainSettings
 from irl_dist.store.days import Days, file_cells
 from irl_dist.store.edition import Strategy
 from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.advice import compile_routes
 from irl_dist.taxi.counts import Counts
 from irl_dist.taxi.navigation.costs import RoadCosts
 from irl_dist.taxi.navigation.learn import learn_road_costs
@@ -62,14 +63,13 @@ def learn(
     with steps("Ranking"):
         ranked = rank_demonstrators(days, activity, streets, settings, every_day)
         tried = (
-            rank_demonstrators(days, activity, streets, settings, period == FITTING, ranked)
-            if period.any()
-            else None
+            rank_demonstrators(days, activity, streets, settings, period == FITTING, ranked) if period.any() else None
         )
         period *= tried is not None
     # The driver would otherwise only wait for the actors.
     meanwhile = ThreadPoolExecutor(1)
     road_costs = meanwhile.submit(learn_road_costs, activity, days.passes("trips"), streets.network)
+    meanwhile.submit(compile_routes, streets.network)
     meanwhile.shutdown(wait=False)
     with steps("Fitting regions"):
         counts, rewards = _fit(pool, days, activity, streets, period, [ranked, *filter(None, [tried])])
@@ -83,14 +83,10 @@ def learn(
             f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the default settings are kept, untested."
         )
     if not (settings.adoption or settings.preset):
-        notes.append(
-            "This advice is planned for a few cabs. If many will follow it, give their share as --adoption."
-        )
+        notes.append("This advice is planned for a few cabs. If many will follow it, give their share as --adoption.")
     with steps("Solving regions"):
         all_counts = Counts._make(map(sum, zip(*counts, strict=True)))
-        knowledge = gather_knowledge(
-            activity, streets, every_day, all_counts, rewards[0].reward, settings.adoption
-        )
+        knowledge = gather_knowledge(activity, streets, every_day, all_counts, rewards[0].reward, settings.adoption)
         solved = _solve(pool, streets, knowledge, recipes)
     return Learned(ranked, all_counts, rewards[0], knowledge, solved, road_costs.result(), trial, notes)
 
@@ -99,16 +95,12 @@ def _fit(
     pool: Pool, days: Days, activity: Activity, streets: Streets, period: Ints, rankings: list[Ranked]
 ) -> tuple[list[Counts], list[Reward]]:
     slots, searches = len(activity.calendar), activity.is_search
-    column = np.where(searches, period[activity.day].astype(np.int16) * slots + activity.slot, -1).astype(
-        np.int16
-    )
+    column = np.where(searches, period[activity.day].astype(np.int16) * slots + activity.slot, -1).astype(np.int16)
     pairs = [(one.demonstrators, one.ranking) for one in rankings]
     lesson = Lesson(days, file_cells(streets.network), column, int(period.max()) + 1, slots, pairs)
     # Passes lie where searches begin and end; each region also has a fixed cost.
     ends = np.concatenate([activity.runs.first_road[searches], activity.runs.last_road[searches]])
-    loads = np.bincount(streets.region[ends], minlength=len(streets.cells)) / len(ends) + 0.5 / len(
-        streets.cells
-    )
+    loads = np.bincount(streets.region[ends], minlength=len(streets.cells)) / len(ends) + 0.5 / len(streets.cells)
     return fit_regions(pool, streets, lesson, loads)
 
 

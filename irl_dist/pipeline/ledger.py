@@ -35,9 +35,7 @@ class Ledger:
 
         begins_ms = job.service_days.bounds_ms(job.window[0])[0] - LEAD_MS
         ends_ms = job.service_days.bounds_ms(job.window[1])[1] + TAIL_MS
-        outside = {
-            key for key, (first, last) in self._spans_ms.items() if last < begins_ms or first >= ends_ms
-        }
+        outside = {key for key, (first, last) in self._spans_ms.items() if last < begins_ms or first >= ends_ms}
         chunks = []
         for chunk in plan.chunks:
             wanted = tuple(one for one in chunk.pieces if self._keys[one.file.path, one.span] not in outside)

@@ -150,13 +150,9 @@ class _Night:
         calendar = Calendar.of(self.job.timezone, self.job.training)
         # The current version remembers days that have left a short window.
         by_day = (current.details["logs"]["by_day"] if current else {}) | intake.by_day
-        by_day = {
-            day: counts for day, counts in by_day.items() if day < str(self.day) or day in intake.by_day
-        }
+        by_day = {day: counts for day, counts in by_day.items() if day < str(self.day) or day in intake.by_day}
         # A day that is no longer the newest cannot stop a run, or it would stop a whole window of them.
-        missed = [
-            day for day in intake.by_day if current and current.details["last_day"] < day < str(self.day)
-        ]
+        missed = [day for day in intake.by_day if current and current.details["last_day"] < day < str(self.day)]
         self.record["warnings"] = [
             check.problem
             for day in missed
@@ -192,9 +188,7 @@ def _pinned_network(store: Store) -> Network | None:
     for id in reversed(ids[: ids.index(store.current_id()) + 1]):
         with suppress(DamageError):
             return Edition(store, store.version(id)).network
-    raise DamageError(
-        f"The road network in the store {store.location} is damaged. Give --roads, or train again."
-    )
+    raise DamageError(f"The road network in the store {store.location} is damaged. Give --roads, or train again.")
 
 
 def _score(outgoing: Edition, network: Network, days: Days, day: date) -> dict[str, Any]:

@@ -33,9 +33,7 @@ def write_report(
     if explain:
         with steps("Explaining"):
             explanation = _explanation(store, version)
-    written = page.write_report(
-        store, target, version=version, evaluation=evaluation, explanation=explanation
-    )
+    written = page.write_report(store, target, version=version, evaluation=evaluation, explanation=explanation)
     if png:
         from irl_dist.report.figure import write_figure
 

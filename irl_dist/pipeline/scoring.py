@@ -70,9 +70,7 @@ class Unseen:
         """The version's strategies, then these other policies."""
         edition = self.edition
         policies = {name: edition.strategy(name).probability for name in edition.strategies} | others
-        return self.judge.table(
-            {name: self.judge.run(edition.streets, one) for name, one in policies.items()}
-        )
+        return self.judge.table({name: self.judge.run(edition.streets, one) for name, one in policies.items()})
 
     def agreement(self, advice: Floats) -> dict[str, Any] | None:
         streets = self.edition.streets
@@ -90,9 +88,7 @@ class Unseen:
         """A row for each adoption, and the replay's calibration with nobody following."""
         streets, fleet = self.edition.streets, self.edition.strategy("fleet").probability
         replay = Replay.of(self.activity, streets, self.chosen, self.judge.demand.minutes)
-        unadvised = [
-            replay.drive(streets, fleet, fleet, replay.followers(0), seed) for seed in range(REPLAYS)
-        ]
+        unadvised = [replay.drive(streets, fleet, fleet, replay.followers(0), seed) for seed in range(REPLAYS)]
         passengers, rows = len(replay.passengers.trip_min), []
         for adoption in ADOPTIONS:
             # [vacant minutes and pickups, others and followers, days]

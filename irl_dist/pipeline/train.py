@@ -12,16 +12,12 @@ from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 from irl_dist.store.store import Store
 
 
-def train(
-    traces: Location, roads: Location | None = None, out: Location = "store", **settings: Any
-) -> dict[str, Any]:
+def train(traces: Location, roads: Location | None = None, out: Location = "store", **settings: Any) -> dict[str, Any]:
     """Train on all days of the logs, publish a version into the store `out`, and return its summary.
 
     The settings are the flags of `irl-dist train`, with underscores. A run that fails leaves the store as it was.
     """
-    logs, training, run, kept = split_settings(
-        settings, LogSettings, TrainSettings, RunSettings, KeepSettings
-    )
+    logs, training, run, kept = split_settings(settings, LogSettings, TrainSettings, RunSettings, KeepSettings)
     job = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training, run)
     store = Store(out)
     with store.draft() as draft:

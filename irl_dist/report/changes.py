@@ -28,9 +28,7 @@ def find_changes(edition: Edition) -> Changes:
 
 
 def _compare(old: Edition, new: Edition) -> Changes:
-    before, now = (
-        one.details["settings"]["training"] | {"timezone": one.details["timezone"]} for one in (old, new)
-    )
+    before, now = (one.details["settings"]["training"] | {"timezone": one.details["timezone"]} for one in (old, new))
     settings = tuple((name, before.get(name), now[name]) for name in now if before.get(name) != now[name])
     for what, same in (
         ("road network", old.details["fingerprints"]["network"] == new.details["fingerprints"]["network"]),
@@ -44,12 +42,8 @@ def _compare(old: Edition, new: Edition) -> Changes:
             )
     passes = new.findings.passes
     turned = _likeliest_turns(old, new.network.turn_start) != _likeliest_turns(new, new.network.turn_start)
-    share = passes[np.diff(new.network.turn_start) > 0][turned].sum(dtype=np.float64) / passes.sum(
-        dtype=np.float64
-    )
-    return Changes(
-        "", old.details, settings, new.strategy().expected_min - old.strategy().expected_min, float(share)
-    )
+    share = passes[np.diff(new.network.turn_start) > 0][turned].sum(dtype=np.float64) / passes.sum(dtype=np.float64)
+    return Changes("", old.details, settings, new.strategy().expected_min - old.strategy().expected_min, float(share))
 
 
 def _likeliest_turns(edition: Edition, turn_start: Ints) -> Ints:

@@ -102,9 +102,7 @@ def evaluation_charts(evaluation: dict[str, Any]) -> dict[str, Any]:
     ]
     return score_charts(strategies, strategy) | {
         "competition": lay_out(bars, percent),
-        "loses_at": min(
-            (row["adoption"] for row in competition if (row["followers_gain"] or 0) < 0), default=None
-        ),
+        "loses_at": min((row["adoption"] for row in competition if (row["followers_gain"] or 0) < 0), default=None),
         "gain": float(strategies[strategy]["gain"]),
         "searches": int(strategies["observed"]["searches"]),
         "days": span_label(evaluation["days"]),
@@ -114,14 +112,9 @@ def evaluation_charts(evaluation: dict[str, Any]) -> dict[str, Any]:
 
 def explanation_charts(explanation: dict[str, Any]) -> dict[str, Any]:
     held_out, comparison = explanation["held_out"], explanation["comparison"]
-    label = {
-        name: direction[:1].upper() + direction[1:] for name, direction in explanation["rewards"].items()
-    }
+    label = {name: direction[:1].upper() + direction[1:] for name, direction in explanation["rewards"].items()}
     names = sorted(label, key=lambda name: -explanation["weights"][name])
-    weights = [
-        Bar(label[name], explanation["weights"][name], explanation["intervals"][name], "main")
-        for name in names
-    ]
+    weights = [Bar(label[name], explanation["weights"][name], explanation["intervals"][name], "main") for name in names]
     guesses = [
         Bar("The mix of motives", held_out["explained"], kind="main"),
         Bar("Always straight on", held_out["straightest"], kind="plain"),

@@ -30,9 +30,7 @@ def write_figure(store: Location, out: Location, *, version: str | None = None) 
     _draw(left, edition.network, layers["best"], 0, passes.sum(axis=1), area)
     _draw(right, edition.network, layers["value"], slot, passes[:, slot], area)
     left.set_title("Where the best shifts search, at all hours", loc="left", fontsize=15)
-    right.set_title(
-        f"Value of each road, {slot_label(edition.calendar.names[slot]).lower()}", loc="left", fontsize=15
-    )
+    right.set_title(f"Value of each road, {slot_label(edition.calendar.names[slot]).lower()}", loc="left", fontsize=15)
     source = f"Logs of {span_label(edition.details['days'])}. {edition.network.credit}"
     figure.supxlabel(source, x=0.99, ha="right", fontsize=9, color="#555", parse_math=False)
     with replacing(out) as scratch:
@@ -45,15 +43,11 @@ def _draw(axes: Axes, network: Network, layer: Layer, column: int, passes: Float
     for number, (colour, width) in enumerate(
         zip((BLANK_COLOUR, *layer.colours), (0.8, *layer.widths), strict=True), -1
     ):
-        axes.plot(
-            *_lines(network, classes == number), color=colour, linewidth=0.7 * width, solid_capstyle="round"
-        )
+        axes.plot(*_lines(network, classes == number), color=colour, linewidth=0.7 * width, solid_capstyle="round")
     square = area.mean(axis=0) + np.ptp(area, axis=0).max() * np.array([[-0.5], [0.5]])
     axes.set(xlim=square[:, 0], ylim=square[:, 1], xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set_color(BLANK_COLOUR)
-    scale = ScalarMappable(
-        BoundaryNorm(breaks, len(layer.colours), extend="both"), ListedColormap(layer.colours)
-    )
+    scale = ScalarMappable(BoundaryNorm(breaks, len(layer.colours), extend="both"), ListedColormap(layer.colours))
     axes.figure.colorbar(scale, ax=axes, location="bottom", shrink=0.7, pad=0.02, aspect=30, label=layer.unit)
 
 

@@ -103,9 +103,7 @@ def _having(network: Network, key: str, wanted: pa.Array) -> Bools:
         )
     unknown = wanted.filter(pc.invert(pc.is_in(wanted, own)))
     if len(unknown):  # A misspelt street must not quietly stay open.
-        raise InputError(
-            f"No road has the {key.removesuffix('s')} {unknown[0].as_py()!r}. Correct or remove it."
-        )
+        raise InputError(f"No road has the {key.removesuffix('s')} {unknown[0].as_py()!r}. Correct or remove it.")
     return np.bincount(road, to_numpy(pc.is_in(own, wanted)), len(network)) > 0
 
 
@@ -115,18 +113,14 @@ def _covered(network: Network, shapes: Shapes) -> Bools:
     roads = shapely.linestrings(network.x, network.y, indices=ragged.owners(network.point_start))
     tree = shapely.STRtree(roads)
     # Short edges keep their course through the projection.
-    shapes = shapely.transform(
-        shapely.segmentize(shapely.make_valid(shapes), 0.01), network.project, interleaved=False
-    )
+    shapes = shapely.transform(shapely.segmentize(shapely.make_valid(shapes), 0.01), network.project, interleaved=False)
     parts = shapely.get_parts(shapely.get_parts(shapes))
     points, lines, areas = (parts[shapely.get_dimensions(parts) == dimensions] for dimensions in range(3))
     avoided = np.zeros(len(network), np.bool_)
 
     marked = tree.query_nearest(points, max_distance=BESIDE_M)[1]
     avoided[marked] = avoided[network.reverse[marked][network.reverse[marked] >= 0]] = True
-    beside = shapely.buffer(
-        shapely.get_parts(shapely.line_merge(shapely.union_all(lines))), BESIDE_M, cap_style="flat"
-    )
+    beside = shapely.buffer(shapely.get_parts(shapely.line_merge(shapely.union_all(lines))), BESIDE_M, cap_style="flat")
     for zones, enough_m, enough_share in ((areas, MIN_INSIDE_M, 0.5), (beside, MIN_SHARED_M, 0.8)):
         zone, road = tree.query(zones, "intersects")
         inside_m = shapely.length(shapely.intersection(roads[road], zones[zone]))

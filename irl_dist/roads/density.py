@@ -59,9 +59,7 @@ def _tiles(pixel: Ints, fixes: Floats) -> Iterator[tuple[int, Floats]]:
     for up in (0, 1):
         for right in (0, 1):
             tile_row, tile_column = (row - MARGIN) // TILE + up, (column - MARGIN) // TILE + right
-            within = np.flatnonzero(
-                (row + MARGIN >= tile_row * TILE) & (column + MARGIN >= tile_column * TILE)
-            )
+            within = np.flatnonzero((row + MARGIN >= tile_row * TILE) & (column + MARGIN >= tile_column * TILE))
             tiles.append((tile_row * ROW + tile_column)[within] * TILE)
             members.append(within)
     tile, member = np.concatenate(tiles), np.concatenate(members)
@@ -90,9 +88,7 @@ def _paint(corner: int, counts: Floats) -> Picture:
     row, column = (axis + MARGIN for axis in np.nonzero(level[_INNER] > FLOOR))
     own = level[row, column]
     bearing = bearings[strokes[:, row, column].argmax(axis=0)]
-    up, right = (
-        np.rint(CREST_PIXELS * side).astype(np.int64) for side in (np.cos(bearing), -np.sin(bearing))
-    )
+    up, right = (np.rint(CREST_PIXELS * side).astype(np.int64) for side in (np.cos(bearing), -np.sin(bearing)))
     beside = np.maximum(level[row + up, column + right], level[row - up, column - right])
     is_crest = (beside < CREST_SHARE * own) & (nearby[row, column] > own / 2)
     pixel = corner + (row - MARGIN) * ROW + column - MARGIN

@@ -41,9 +41,7 @@ def _transformer(centre: Projection) -> Any:
 def _transform(centre: Projection, first: Floats, second: Floats, direction: str) -> tuple[Floats, Floats]:
     first, second = np.array(first, np.float64, order="C"), np.array(second, np.float64, order="C")
     if first.size == 1:  # pyproj takes an array of one point for a number.
-        first[...], second[...] = _transformer(centre).transform(
-            first.item(), second.item(), direction=direction
-        )
+        first[...], second[...] = _transformer(centre).transform(first.item(), second.item(), direction=direction)
         return first, second
     return _transformer(centre).transform(first, second, direction=direction, inplace=True)
 

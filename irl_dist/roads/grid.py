@@ -97,9 +97,7 @@ def _segments(network: Network) -> NDArray[Any]:
 
 
 @njit(cache=True, nogil=True, _nrt=False)
-def _list_segments(
-    segments: Any, side: int, cell_m: float, margin_m: float, cell_end: Ints, listed: Ints
-) -> None:
+def _list_segments(segments: Any, side: int, cell_m: float, margin_m: float, cell_end: Ints, listed: Ints) -> None:
     """Count each cell's segments if `listed` is empty. Else fill it backwards, turning ends into starts."""
     for index in range(len(segments) - 1, -1, -1):
         segment = segments[index]
@@ -120,11 +118,7 @@ def _list_segments(
                 along_m = dx * segment.east + dy * segment.north
                 onward_m = (dx - run) * segment.onward_east + (dy - rise) * segment.onward_north
                 past = along_m > segment.length_m + half_m and onward_m > onward_half_m
-                if (
-                    past
-                    or along_m < -half_m
-                    or abs(dx * segment.north - dy * segment.east) > margin_m + half_m
-                ):
+                if past or along_m < -half_m or abs(dx * segment.north - dy * segment.east) > margin_m + half_m:
                     continue
                 cell = (row & (side - 1)) * side + (column & (side - 1))
                 if len(listed):
@@ -151,9 +145,7 @@ def snap(
 
 
 @njit(cache=True, nogil=True, _nrt=False)
-def _snap(
-    grid: Grid, x: Floats, y: Floats, heading: Floats, allowed: Bools, radius_m: float, found: Any
-) -> None:
+def _snap(grid: Grid, x: Floats, y: Floats, heading: Floats, allowed: Bools, radius_m: float, found: Any) -> None:
     roads, offsets_m, distances_m = found
     wrap = grid.side - 1
     for point in range(len(x)):

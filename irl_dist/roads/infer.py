@@ -78,9 +78,7 @@ def infer_network(lon: Floats, lat: Floats, time_s: Floats, track: Ints) -> Netw
     attributes = pa.table({"name": pa.nulls(len(streets))})
     lon, lat = projection.to_degrees(x, y)
     node_ids = to_arrow(np.arange(node.max() + 1))
-    return merge_chains(
-        cut_into_roads(Lines(attributes, forward, backward, point_start, lon, lat, node, node_ids))[0]
-    )
+    return merge_chains(cut_into_roads(Lines(attributes, forward, backward, point_start, lon, lat, node, node_ids))[0])
 
 
 def _marks(place: Places, time_s: Floats, track: Ints) -> Marks:
@@ -131,9 +129,7 @@ def _count_steps(streets: Shapes, pixel_centre: Places, mark_pixel: Ints, marks:
     piece, street = np.diff(place)[is_piece], street[1:][is_piece]
     middle = place[:-1][is_piece] + piece / 2
     tree = KDTree(np.column_stack([middle.real, middle.imag]))
-    nearest = tree.query(
-        np.column_stack([pixel_centre.real, pixel_centre.imag]), distance_upper_bound=VOTE_REACH_M
-    )[1]
+    nearest = tree.query(np.column_stack([pixel_centre.real, pixel_centre.imag]), distance_upper_bound=VOTE_REACH_M)[1]
     # A pixel far from every street gets the number after the last piece, which has no bearing.
     bearing = np.append(piece / np.abs(piece), 0).astype(np.complex64)[nearest]
     cosine = (marks.heading * bearing.conj()[mark_pixel]).real
@@ -144,9 +140,7 @@ def _count_steps(streets: Shapes, pixel_centre: Places, mark_pixel: Ints, marks:
 
 def _legal_directions(along: Floats, against: Floats, tail: Ints, head: Ints) -> tuple[Bools, Bools]:
     """One way where the steps clearly say so, unless that would cut part of the network off."""
-    forward, backward = (
-        (votes + 0.5) / (along + against + 1) >= MIN_OPPOSING_SHARE for votes in (along, against)
-    )
+    forward, backward = ((votes + 0.5) / (along + against + 1) >= MIN_OPPOSING_SHARE for votes in (along, against))
     source, target = np.append(tail[forward], head[backward]), np.append(head[forward], tail[backward])
     component = _components(source, target, max(tail.max(), head.max()) + 1, "strong")
     is_needed = component[tail] != component[head]

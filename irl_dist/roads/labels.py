@@ -65,9 +65,7 @@ def label_columns(table: pa.Table) -> dict[str, pa.Array]:
         if (column := column_of(table, key)) is not None:
             lists, row = distinct_lists(column)
             merge = SEPARATORS[key].join if key in SEPARATORS else _most_important
-            labels[key] = pa.array([merge(items) if items else None for items in lists], pa.string()).take(
-                row
-            )
+            labels[key] = pa.array([merge(items) if items else None for items in lists], pa.string()).take(row)
     return labels
 
 
@@ -100,9 +98,7 @@ def row_directions(table: pa.Table, is_directed: bool, done: Counter[str]) -> tu
         values = {key: items for key, (lists, row) in tags.items() if (items := lists[row[example].as_py()])}
         # A row merged from several ways is open only if all of them are.
         parts = [
-            access.legal_directions(
-                dict(zip(values, map(str.lower, one), strict=True)), osm_classes=osm_classes
-            )
+            access.legal_directions(dict(zip(values, map(str.lower, one), strict=True)), osm_classes=osm_classes)
             for one in product(*values.values())
         ]
         legal.append((all(part.forward for part in parts), all(part.backward for part in parts)))

@@ -50,9 +50,7 @@ def none_within(area: Area) -> InputError:
 
 def check_file_size(size_bytes: int) -> None:
     if size_bytes > MAX_FILE_BYTES:
-        raise InputError(
-            f"It holds {size_bytes:,} bytes, over the limit of {MAX_FILE_BYTES:,}. {CUT_IT_DOWN}"
-        )
+        raise InputError(f"It holds {size_bytes:,} bytes, over the limit of {MAX_FILE_BYTES:,}. {CUT_IT_DOWN}")
 
 
 def check_road_count(roads: int) -> None:

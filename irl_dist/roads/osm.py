@@ -78,10 +78,7 @@ class _Streets:
         if self.area is None or not place.valid():
             return False
         west, south, east, north = self.area
-        return (
-            max(west - place.lon, place.lon - east, south - place.lat, place.lat - north)
-            > LONGEST_WAY_DEGREES
-        )
+        return max(west - place.lon, place.lon - east, south - place.lat, place.lat - north) > LONGEST_WAY_DEGREES
 
 
 @lru_cache(maxsize=4096)
@@ -130,9 +127,7 @@ def _as_lines(streets: _Streets, file: osmium.io.File) -> tuple[Lines, Ints]:
     way, (node_id, x, y) = way[is_placed][first], points[is_placed].T
     node_ids, node = np.unique(node_id, return_inverse=True)
     way_ids = np.array(list(streets.ways), np.int64)
-    attributes = pa.table(
-        {"name": names, "highway": highways, "source_ids": to_arrow(way_ids).cast("string")}
-    )
+    attributes = pa.table({"name": names, "highway": highways, "source_ids": to_arrow(way_ids).cast("string")})
     lines = Lines(
         attributes=attributes.take(way),
         forward=np.array(forward)[way],

@@ -21,9 +21,7 @@ from irl_dist.roads.read import read_and_count
 from irl_dist.roads.tables import BANNED_COLUMN, CORE_COLUMN
 
 
-def prepare_roads(
-    roads: str | Path, out: str | Path, area: limits.Area | str | None = None
-) -> dict[str, Any]:
+def prepare_roads(roads: str | Path, out: str | Path, area: limits.Area | str | None = None) -> dict[str, Any]:
     """Write the network of a road file to `out`. Returns its sizes and, under `done`, how it was made."""
     out = Path(out).expanduser()
     if out.suffix.lower() not in PARQUET_SUFFIXES or out.parts[0] == "s3:":

@@ -44,9 +44,7 @@ def turns_through(network: Network, ends_at_barrier: Bools) -> Ints:
     return np.column_stack([network.turn_from[through], network.turn_to[through]])
 
 
-def restricted_turns(
-    network: Network, way: Ints, restrictions: list[Restriction], done: Counter[str]
-) -> Ints:
+def restricted_turns(network: Network, way: Ints, restrictions: list[Restriction], done: Counter[str]) -> Ints:
     """The turns that the restrictions ban, in a network not yet merged. `way` is each road's way id."""
     graph = _Graph(network, way)
     banned: list[Turn] = []
@@ -73,9 +71,7 @@ class _Graph:
         self.exits = np.bincount(network.turn_from[~network.u_turn], minlength=len(network))
 
     def next_roads(self, road: int) -> list[int]:
-        return self.network.turn_to[
-            self.network.turn_start[road] : self.network.turn_start[road + 1]
-        ].tolist()
+        return self.network.turn_to[self.network.turn_start[road] : self.network.turn_start[road + 1]].tolist()
 
     def paths(self, rule: Restriction) -> list[list[int]]:
         """Every sequence of roads that the restriction describes."""
@@ -89,10 +85,7 @@ class _Graph:
             for road in roads[self.end_node[roads] == rule.via_node].tolist()
             for onward in self.next_roads(road)
             if self.way[onward] == rule.to_way
-            and (
-                rule.from_way != rule.to_way
-                or (onward == self.network.reverse[road]) == ("u_turn" in rule.kind)
-            )
+            and (rule.from_way != rule.to_way or (onward == self.network.reverse[road]) == ("u_turn" in rule.kind))
         ]
 
     def _through_ways(self, path: list[int], rule: Restriction) -> Iterator[list[int]]:

@@ -27,9 +27,7 @@ class RoadMap:
                 *(np.array(one, np.float64, ndmin=1) for one in (lat, lon, heading))
             )
         except (TypeError, ValueError) as error:
-            raise InputError(
-                f"Give latitude, longitude and heading as numbers, as many of each: {error}."
-            ) from None
+            raise InputError(f"Give latitude, longitude and heading as numbers, as many of each: {error}.") from None
         on_earth = (np.abs(lats) <= 90) & (np.abs(lons) <= 180)
         x, y = self._network.project(np.where(on_earth, lons, np.nan), np.where(on_earth, lats, np.nan))
         roads, offsets_m, _ = snap(self._grid, x, y, headings, self._core, SNAP_RADIUS_M)

@@ -47,9 +47,7 @@ def _with_single_junctions(streets: Shapes) -> Shapes:
     is_short = shapely.length(streets) < JUNCTION_M
     short = coo_array((np.ones(is_short.sum()), tuple(node[:, is_short])), shape=(len(place),) * 2)
     junction = connected_components(short, directed=False)[1]
-    centre = np.column_stack(
-        [np.bincount(junction, axis) / np.bincount(junction) for axis in (place.real, place.imag)]
-    )
+    centre = np.column_stack([np.bincount(junction, axis) / np.bincount(junction) for axis in (place.real, place.imag)])
     streets, (tail, head) = streets[~is_short], junction[node[:, ~is_short]]
     points, street = shapely.get_coordinates(streets, return_index=True)
     is_first, is_last = np.diff(street, prepend=-1) != 0, np.diff(street, append=-1) != 0

@@ -45,9 +45,7 @@ def _as_it_is(table: pa.Table, shapes: Shapes, done: Counter[str]) -> Network:
         )
     shapes = _single_lines(shapes)
     if (is_missing := shapely.is_missing(shapes)).any():
-        raise InputError(
-            f"Road {edge_id[is_missing.argmax()].as_py()!r} has no line. Draw it or remove its row."
-        )
+        raise InputError(f"Road {edge_id[is_missing.argmax()].as_py()!r} has no line. Draw it or remove its row.")
     limits.check_span(*points_of(shapes)[:2])
     columns = {"edge_id": edge_id, "u": u, "v": v}
     for key in ("name", "highway"):
@@ -74,9 +72,7 @@ def _as_lines(table: pa.Table, shapes: Shapes, is_directed: bool, done: Counter[
     if not is_line.any():
         raise InputError(NO_STREETS)
     done["lines_without_geometry"] = len(table) - len(np.unique(row[is_line]))
-    attributes = _with_plain_columns(
-        labels.label_columns(table), table, "oneway", "reversed", "key", "length"
-    )
+    attributes = _with_plain_columns(labels.label_columns(table), table, "oneway", "reversed", "key", "length")
     table, attributes = (one.take(row[is_line]) for one in (table, attributes))
     shapes = shapely.force_2d(shapes[is_line])
 
@@ -106,9 +102,7 @@ def _as_lines(table: pa.Table, shapes: Shapes, is_directed: bool, done: Counter[
         node_ids = to_arrow(np.arange(node.max() + 1))
         lon, lat, point_start = points_of(shapes)
     attributes, credit = attributes.filter(is_open), labels.credit_of(table)
-    return Lines(
-        attributes, forward[is_open], backward[is_open], point_start, lon, lat, node, node_ids, credit
-    )
+    return Lines(attributes, forward[is_open], backward[is_open], point_start, lon, lat, node, node_ids, credit)
 
 
 def _is_line(shapes: Shapes) -> Bools:
@@ -119,9 +113,7 @@ def _single_lines(shapes: Shapes) -> Shapes:
     """One line for each row, or None. A row's parts are joined end to end, and across any gaps."""
     lines = shapes.copy()
     lines[~_is_line(shapes)] = None
-    several = (shapely.get_type_id(shapes) == shapely.GeometryType.MULTILINESTRING) & ~shapely.is_empty(
-        shapes
-    )
+    several = (shapely.get_type_id(shapes) == shapely.GeometryType.MULTILINESTRING) & ~shapely.is_empty(shapes)
     if several.any():
         parts = shapes[several]
         merged = shapely.line_merge(parts)
@@ -158,9 +150,7 @@ def _id_columns(table: pa.Table, *names: str) -> list[pa.Array]:
         if pa.types.is_floating(column.type):
             largest = np.abs(to_numpy(column)).max()
             if np.spacing(largest) > 1:
-                raise InputError(
-                    f"Its {name} holds rounded floats, such as {largest}. Save ids as integers or text."
-                )
+                raise InputError(f"Its {name} holds rounded floats, such as {largest}. Save ids as integers or text.")
         columns.append(column)
     if len({column.type for column in columns}) == 1:
         return columns

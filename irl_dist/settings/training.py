@@ -26,12 +26,8 @@ class TrainSettings:
     nu: float = setting(1.0, "About the share of a rank that may lie inside the margin.")
     resolution: int = setting(7, "The H3 resolution of the regions.")
     avoid: str | None = setting(None, "A file of areas or roads that advice keeps out of.")
-    adoption: float = setting(
-        0.0, "The share of the fleet that will follow the advice, from 0 (a few cabs) to 1."
-    )
-    temperature: float | None = setting(
-        None, "How widely advice spreads cabs, in minutes. Default: chosen by trial."
-    )
+    adoption: float = setting(0.0, "The share of the fleet that will follow the advice, from 0 (a few cabs) to 1.")
+    temperature: float | None = setting(None, "How widely advice spreads cabs, in minutes. Default: chosen by trial.")
     reward_weight: float | None = setting(
         None, "Minutes that one standard deviation of learned reward is worth. Default: chosen by trial."
     )
@@ -68,9 +64,7 @@ class TrainSettings:
 class RunSettings:
     """Where a job runs. These never change its result."""
 
-    address: str | None = setting(
-        None, "A Ray cluster. Default: the one that this job runs in, else this machine."
-    )
+    address: str | None = setting(None, "A Ray cluster. Default: the one that this job runs in, else this machine.")
     workers: int | None = setting(None, "How many cores to use. Default: all.")
 
     def __post_init__(self) -> None:

@@ -109,9 +109,7 @@ def manifest_files(batches: Sequence[Batch]) -> dict[str, StoredFile]:
 
 def listed_batches(files: dict[str, StoredFile]) -> list[Batch]:
     """The batches that a version's files name, in order."""
-    stems = [
-        name.removesuffix("/runs") for name in files if name.startswith("days/") and name.endswith("/runs")
-    ]
+    stems = [name.removesuffix("/runs") for name in files if name.startswith("days/") and name.endswith("/runs")]
     return [
         Batch(
             date.fromisoformat(stem.split("/")[1]),
@@ -144,9 +142,7 @@ class Days:
                 wanted = np.bincount(cell_of_road, roads) > 0
                 spans = [file.metadata.row_group(group).column(0).statistics for group in groups]
                 groups = [
-                    group
-                    for group in groups
-                    if spans[group] and wanted[spans[group].min : spans[group].max + 1].any()
+                    group for group in groups if spans[group] and wanted[spans[group].min : spans[group].max + 1].any()
                 ]
             table = file.read_row_groups(groups, columns=list(Passes._fields), use_threads=False)
             if len(table):

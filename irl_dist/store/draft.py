@@ -27,9 +27,7 @@ class Draft:
         self.id = _id_after(max(self._earlier, default=None))
         self.folder = f"{layout.DATA}/{self.id}-{secrets.token_hex(4)}"
 
-    def publish(
-        self, files: dict[str, StoredFile], details: dict[str, Any], keep: int | None = None
-    ) -> Version:
+    def publish(self, files: dict[str, StoredFile], details: dict[str, Any], keep: int | None = None) -> Version:
         """Make these files, of this draft or of earlier versions, the current version.
 
         The newest `keep` versions stay, this one included; all of them for None.

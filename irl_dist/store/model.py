@@ -165,9 +165,7 @@ class _Advisor:
         first = self._map.snap(lat, lon, heading)[0]
         times = [time] if isinstance(time, str | datetime) else list(time)
         if len(times) not in (1, len(first)) or (vehicle is not None and len(vehicle) != len(first)):
-            raise InputError(
-                f"There are {len(first)} positions. Give as many vehicles, and as many times or one."
-            )
+            raise InputError(f"There are {len(first)} positions. Give as many vehicles, and as many times or one.")
         located = {one: self.edition.calendar.locate(one) for one in set(times)}
         slots, local_s = np.broadcast_to(
             np.array([located[one] for one in times], np.int64).reshape(-1, 2), (len(first), 2)

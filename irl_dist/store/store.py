@@ -44,9 +44,7 @@ class Store:
             from irl_dist.store import bucket
 
             if "@" in location.split("/")[2]:
-                raise InputError(
-                    "Keep credentials out of the store's address: set AWS_ACCESS_KEY_ID instead."
-                )
+                raise InputError("Keep credentials out of the store's address: set AWS_ACCESS_KEY_ID instead.")
             self.location = location.rstrip("/")
             self.backend = bucket.Bucket(self.location)
         elif "://" in location or not location:
@@ -108,9 +106,7 @@ class Store:
             return self.current()
         manifests = self._pointer().manifests
         if id not in manifests:
-            raise InputError(
-                f"The store {self.location} has no version {id!r}. It has {', '.join(manifests)}."
-            )
+            raise InputError(f"The store {self.location} has no version {id!r}. It has {', '.join(manifests)}.")
         return self.read_manifest(manifests[id])
 
     def version_ids(self) -> list[str]:
@@ -215,9 +211,7 @@ class Store:
 
     def _damage(self, file: StoredFile, missing: bool) -> DamageError:
         problem = "missing" if missing else "damaged: it does not match its checksum"
-        return DamageError(
-            f"{self.location}/{file.path} is {problem}. Roll back to another version, or train again."
-        )
+        return DamageError(f"{self.location}/{file.path} is {problem}. Roll back to another version, or train again.")
 
 
 class _CheckedParquet(pq.ParquetFile):  # type: ignore[misc]

@@ -21,9 +21,7 @@ def write_arrays(store: Store, folder: str, name: str, arrays: Arrays) -> Stored
             by_slot = np.array(array.T, np.float32, order="C")
             columns |= {f"{key}/{slot}": to_arrow(values) for slot, values in enumerate(by_slot)}
     table = pa.Table.from_arrays(list(columns.values()), list(columns))
-    return store.write_table(
-        folder, name, table, use_dictionary=False, write_statistics=False, compression="lz4"
-    )
+    return store.write_table(folder, name, table, use_dictionary=False, write_statistics=False, compression="lz4")
 
 
 def read_arrays(store: Store, file: StoredFile) -> Arrays:

@@ -52,9 +52,7 @@ class Activity:
         runs = runs._replace(vehicle=vehicle, driver=driver)
         depots = find_depots(runs)
         vacant = runs.state == VACANT
-        runs.flaw[vacant & (runs.flaw == Flaw.NONE) & (runs.stop_s >= BREAK_S) & ~boards_at_stop(runs)] = (
-            Flaw.BREAK
-        )
+        runs.flaw[vacant & (runs.flaw == Flaw.NONE) & (runs.stop_s >= BREAK_S) & ~boards_at_stop(runs)] = Flaw.BREAK
         runs.flaw[(runs.state != OCCUPIED) & stops_near(runs, depots)] = Flaw.DEPOT
         days = sorted({batch.day for batch in batches})
         sizes = [len(batch.runs.state) for batch in batches]
@@ -124,6 +122,4 @@ def _one_numbering(coded: list[tuple[list[str], Ints]]) -> tuple[list[str], Ints
     """All names, sorted, and the joined codes as positions among them. A code of -1 stays."""
     names = sorted({name for own, _ in coded for name in own})
     position = {name: number for number, name in enumerate(names)}
-    return names, np.concatenate(
-        [np.array([*map(position.get, own), -1], np.int32)[codes] for own, codes in coded]
-    )
+    return names, np.concatenate([np.array([*map(position.get, own), -1], np.int32)[codes] for own, codes in coded])

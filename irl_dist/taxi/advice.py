@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.network import Network
 from irl_dist.taxi.simulation import MAX_SEARCH_MIN, World, uniform
 
 MIN_ROADS, MAX_ROADS = 3, 512
@@ -29,6 +30,12 @@ def find_routes(world: World, head: Ints, core: Bools, roads: Ints, slots: Ints,
     while (done := _find_routes(world, head, core, *cabs, done, Routes(start, routes, chance))) < len(roads):
         routes = np.concatenate([routes, routes])
     return Routes(start, routes[: start[-1]], chance)
+
+
+def compile_routes(network: Network) -> None:
+    """Put the kernel in Numba's cache, so that an installation's first `advise` is as quick as the rest."""
+    nothing, no_cabs = np.zeros((0, 1)), np.zeros(0, np.int64)
+    find_routes(World.of(network, nothing, nothing, nothing), network.head.copy(), network.core.copy(), *[no_cabs] * 3)
 
 
 @njit(cache=True, nogil=True)
@@ -55,9 +62,7 @@ def _find_routes(
             longest = length
             while length:
                 road, best = -1, 0.0
-                for turn in range(
-                    world.turn_start[route[length - 1]], world.turn_start[route[length - 1] + 1]
-                ):
+                for turn in range(world.turn_start[route[length - 1]], world.turn_start[route[length - 1] + 1]):
                     to = world.turn_to[turn]
                     weight = world.policy[slot, turn] + LEAST_PROBABILITY * core[to]
                     weight *= SAME_JUNCTION if passed[head[to]] == cab + 1 else 1.0

@@ -74,14 +74,10 @@ class Openings:
 
     def sums_by_day(self, agrees: Bools) -> Floats:
         """[2, days], as for `contrast`, of the minutes saved."""
-        return np.array(
-            [np.bincount(self.day, part) for part in contrast(agrees, -self.later_min, self.stratum)]
-        )
+        return np.array([np.bincount(self.day, part) for part in contrast(agrees, -self.later_min, self.stratum)])
 
 
-def check_agreement(
-    openings: Openings, streets: Streets, fleet: Floats, advice: Floats
-) -> dict[str, Any] | None:
+def check_agreement(openings: Openings, streets: Streets, fleet: Floats, advice: Floats) -> dict[str, Any] | None:
     """How much sooner the searches that agreed with the advice ended. None if no two can be compared."""
     agrees = openings.agree(streets, fleet, advice)
     if not agrees.any():

@@ -23,9 +23,7 @@ def find_hotspots(streets: Streets, pickups: Floats) -> Bools:
     pickups = pickups * streets.core[:, None]
     # A slot that the training days never saw takes the all-day hotspots.
     pickups = with_nearby_slots(pickups) + LAST_RESORT * pickups.sum(axis=1, keepdims=True)
-    density = (
-        streets.spread(pickups, NEARBY_HOPS) / streets.spread(streets.network.length_m, NEARBY_HOPS)[:, None]
-    )
+    density = streets.spread(pickups, NEARBY_HOPS) / streets.spread(streets.network.length_m, NEARBY_HOPS)[:, None]
     order = np.argsort(-density, axis=0, kind="stable")
     covered = np.cumsum(np.take_along_axis(pickups, order, axis=0), axis=0, dtype=np.float64)
     slots = np.arange(pickups.shape[1])

@@ -54,9 +54,7 @@ def with_nearby_slots(by_slot: Floats) -> Floats:
     return by_slot + NEARBY_SLOT_WEIGHT * nearby.reshape(by_slot.shape)
 
 
-def _estimate(
-    streets: Streets, counts: Counts, chance_passes: float, slot_passes: float, borrow: bool
-) -> Demand:
+def _estimate(streets: Streets, counts: Counts, chance_passes: float, slot_passes: float, borrow: bool) -> Demand:
     length_m, passes = streets.network.length_m, counts.passes.sum(axis=1, dtype=np.float64)
 
     def shrunk(seen: Floats, unseen: Floats, prior_passes: float) -> Floats:
@@ -73,8 +71,6 @@ def _estimate(
         return (seen + slot_passes * prior) / (counts.passes + slot_passes)
 
     per_m = counts.pickups.sum(dtype=np.float64) / (passes * length_m).sum()
-    chance = shrunk(
-        counts.pickups, np.minimum(UNSEEN_SHARE * per_m * length_m, MAX_UNSEEN_CHANCE), chance_passes
-    )
+    chance = shrunk(counts.pickups, np.minimum(UNSEEN_SHARE * per_m * length_m, MAX_UNSEEN_CHANCE), chance_passes)
     minutes = shrunk(counts.seconds / 60, length_m / CRUISING_M_PER_MIN, MINUTES_PRIOR_PASSES)
     return Demand(np.maximum(minutes, MIN_ROAD_MIN), np.minimum(chance, MAX_CHANCE))

@@ -79,10 +79,7 @@ def excess_minutes(activity: Activity) -> Floats:
     """Each search's minutes, less the mean of the searches that began in the same hour."""
     _, hour = np.unique(activity.local_s // 3600, return_inverse=True)
     searches = np.bincount(hour, activity.is_search)
-    return (
-        activity.minutes
-        - (np.bincount(hour, activity.minutes * activity.is_search) / np.maximum(searches, 1))[hour]
-    )
+    return activity.minutes - (np.bincount(hour, activity.minutes * activity.is_search) / np.maximum(searches, 1))[hour]
 
 
 def rank_thirds(demonstrators: Demonstrators, chosen: Bools) -> Ints:

@@ -23,9 +23,7 @@ def find_depots(runs: Runs) -> Floats:
     depots = []
     while len(stops):
         place = runs.stop_x[stops] + 1j * runs.stop_y[stops]
-        _, square, sizes = np.unique(
-            np.round(place / DEPOT_RADIUS_M), return_inverse=True, return_counts=True
-        )
+        _, square, sizes = np.unique(np.round(place / DEPOT_RADIUS_M), return_inverse=True, return_counts=True)
         if sizes.max() < enough / 4:  # A depot may straddle four squares.
             break
         densest = square == sizes.argmax()

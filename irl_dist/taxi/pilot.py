@@ -69,10 +69,7 @@ def compare_pilot(activity: Activity, advised: Bools, after: Bools, followed: Fl
         }
 
     groups = {
-        group: {
-            name: describe((advised[vehicle] == mark) & (after[day] == late))
-            for name, late in PERIODS.items()
-        }
+        group: {name: describe((advised[vehicle] == mark) & (after[day] == late)) for name, late in PERIODS.items()}
         for group, mark in GROUPS.items()
     }
     # Both cabs and days are samples. Each is resampled in turn, and the interval spans both results.

@@ -54,9 +54,7 @@ class Takings(NamedTuple):
 
     def minutes_per_pickup(self, followers: bool | None = None) -> float:
         """Of the followers, of the others, or by default of the whole fleet. NaN without a pickup."""
-        vacant_min, pickups = (
-            part.sum() if followers is None else part[int(followers)].sum() for part in self
-        )
+        vacant_min, pickups = (part.sum() if followers is None else part[int(followers)].sum() for part in self)
         return float(vacant_min / pickups) if pickups else float("nan")
 
 
@@ -86,9 +84,7 @@ class Replay:
         pickup_min, trip_min = (end_s[search] - zero_s) / 60, activity.minutes[trip].astype(np.float64)
         drop_off = runs.last_road[trip]
         # A trip that ends off the map or in a trap returns its cab to where that search began.
-        drop_off = np.where(
-            (drop_off >= 0) & streets.leads_to_core[drop_off], drop_off, runs.first_road[search]
-        )
+        drop_off = np.where((drop_off >= 0) & streets.leads_to_core[drop_off], drop_off, runs.first_road[search])
         by_time = np.argsort(pickup_min, kind="stable")
         sight = _sight(streets.network, runs.last_road[search][by_time])
         passengers = Passengers(
@@ -130,9 +126,7 @@ class Replay:
         follows = self.followers(adoption, seed)
         return self.takings(self.drive(streets, fleet_policy, advice_policy, follows, seed), follows)
 
-    def drive(
-        self, streets: Streets, fleet_policy: Floats, advice_policy: Floats, follows: Bools, seed: int
-    ) -> Floats:
+    def drive(self, streets: Streets, fleet_policy: Floats, advice_policy: Floats, follows: Bools, seed: int) -> Floats:
         """[2, duties]: vacant minutes and pickups."""
         # Copies are writable wherever the originals came from, so the kernel compiles once.
         city = _City(

@@ -62,9 +62,7 @@ def add_up(parts: list[csr_array], roads: int, demonstrators: int) -> csr_array:
     """The sum of `count_features` over batches, in one step."""
     side_by_side = hstack([csr_array((roads, demonstrators), dtype=np.float32), *parts], format="csr")
     side_by_side.indices %= demonstrators
-    total = csr_array(
-        (side_by_side.data, side_by_side.indices, side_by_side.indptr), shape=(roads, demonstrators)
-    )
+    total = csr_array((side_by_side.data, side_by_side.indices, side_by_side.indptr), shape=(roads, demonstrators))
     total.sum_duplicates()
     return total
 

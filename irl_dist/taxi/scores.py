@@ -39,12 +39,10 @@ def _sum_by(activity: Activity, group: Ints, values: Floats) -> Floats:
 
 
 def _listed_scores(activity: Activity, path: str) -> Floats:
-    listed = read_vehicle_list(
-        path, "--scores", activity.vehicles, activity.calendar.timezone, with_scores=True
-    )
+    listed = read_vehicle_list(path, "--scores", activity.vehicles, activity.calendar.timezone, with_scores=True)
     working = activity.order[activity.shift[activity.order] >= 0]
-    _, first, sizes = np.unique(activity.shift[working], return_index=True, return_counts=True)
-    runs, first, last = activity.runs, working[first], working[first + sizes - 1]
+    _, begins, sizes = np.unique(activity.shift[working], return_index=True, return_counts=True)
+    runs, first, last = activity.runs, working[begins], working[begins + sizes - 1]
     if listed.time_s is None:
         row, owner, what = np.arange(len(listed.vehicle)), listed.vehicle, "vehicle"
     else:
@@ -57,14 +55,10 @@ def _listed_scores(activity: Activity, path: str) -> Floats:
         row = np.flatnonzero((begins[shift] <= asked) & (asked <= ends[shift]))
         owner, what = shift[row], "shift"
         if not len(row):
-            raise InputError(
-                f"No time in --scores {path} falls in a shift of its vehicle. Check dates and zone."
-            )
+            raise InputError(f"No time in --scores {path} falls in a shift of its vehicle. Check dates and zone.")
     scores = np.full(len(activity.vehicles) if listed.time_s is None else len(first), np.nan)
     scores[owner] = listed.score[row]
     if len(clashes := row[scores[owner] != listed.score[row]]):
         vehicle = activity.vehicles[listed.vehicle[clashes[0]]]
-        raise InputError(
-            f"--scores {path} gives one {what} two scores, for {vehicle!r}. Keep one row per {what}."
-        )
+        raise InputError(f"--scores {path} gives one {what} two scores, for {vehicle!r}. Keep one row per {what}.")
     return scores[runs.vehicle[first]] if listed.time_s is None else scores

@@ -49,9 +49,7 @@ def simulate(world: World, starts: Starts, searches: int) -> Outcomes:
     """About this many searches, spread evenly over the starts. Every policy meets the same random numbers."""
     repeats = -(-searches // max(len(starts.road), 1))
     order = np.argsort(starts.slot, kind="stable")
-    return Outcomes(
-        *_simulate(world, starts.road.astype(np.int64), starts.slot.astype(np.int64), order, repeats)
-    )
+    return Outcomes(*_simulate(world, starts.road.astype(np.int64), starts.slot.astype(np.int64), order, repeats))
 
 
 @njit(cache=True, nogil=True, inline="always")

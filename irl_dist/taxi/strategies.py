@@ -97,14 +97,8 @@ def plan_searches(
         reward = weight * knowledge.reward - minutes
         for total in laps:
             total *= LAP_MEMORY if knowledge.crowd is None else 1
-        add_laps(
-            laps, World.of(network, minutes, left, policy), knowledge.starts, _lap_searches(streets), seed
-        )
-        left = (
-            chance
-            if knowledge.crowd is None
-            else knowledge.crowd.chance_left(knowledge.demand, laps.passes.T)
-        )
+        add_laps(laps, World.of(network, minutes, left, policy), knowledge.starts, _lap_searches(streets), seed)
+        left = chance if knowledge.crowd is None else knowledge.crowd.chance_left(knowledge.demand, laps.passes.T)
         mdp = _mdp(
             streets,
             knowledge.fleet,
@@ -123,15 +117,13 @@ def expected_minutes(streets: Streets, knowledge: Knowledge, policy: Floats) -> 
     """[roads, slots]: the minutes from entering each road to a pickup, for a cab that follows the policy."""
     network, (minutes, chance) = streets.network, knowledge.demand
     laps = Laps.zeros(len(network), *policy.shape)
-    add_laps(
-        laps, World.of(network, minutes, chance, policy), knowledge.starts, _lap_searches(streets), seed=0
-    )
+    add_laps(laps, World.of(network, minutes, chance, policy), knowledge.starts, _lap_searches(streets), seed=0)
     if knowledge.crowd:
         chance = knowledge.crowd.chance_left(knowledge.demand, laps.passes.T)
     values = follow_prior(_mdp(streets, policy, -minutes, 1 - chance * laps.fresh(), 1.0), EXPECTATION_ROUNDS)
-    return np.where(
-        streets.leads_to_core[:, None], np.minimum(-values, MAX_SEARCH_MIN), MAX_SEARCH_MIN
-    ).astype(np.float32)
+    return np.where(streets.leads_to_core[:, None], np.minimum(-values, MAX_SEARCH_MIN), MAX_SEARCH_MIN).astype(
+        np.float32
+    )
 
 
 def _lap_searches(streets: Streets) -> int:
@@ -142,6 +134,4 @@ def _mdp(streets: Streets, prior: Floats, reward: Floats, discount: Floats, temp
     # No open turn leads to a trap, so its value does not matter, and would be the slowest to converge.
     discount = discount * streets.leads_to_core[:, None]
     network = streets.network
-    return SoftMdp(
-        network.turn_start, network.turn_to, prior, reward, discount, np.full(prior.shape[1], temperature)
-    )
+    return SoftMdp(network.turn_start, network.turn_to, prior, reward, discount, np.full(prior.shape[1], temperature))

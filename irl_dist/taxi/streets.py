@@ -9,9 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.network import Network
 
-AVOIDED_DETOUR = (
-    20.0  # A cab outside the core takes a way this many times longer rather than an avoided road.
-)
+AVOIDED_DETOUR = 20.0  # A cab outside the core takes a way this many times longer rather than an avoided road.
 
 
 @dataclass(frozen=True, eq=False)

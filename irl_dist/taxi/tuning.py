@@ -16,9 +16,7 @@ from irl_dist.taxi.streets import Streets
 FITTING, TUNING, SCORING = range(3)
 MIN_TRIAL_DAYS = 5
 MAX_HELD_DAYS = 6
-WHOLE_DAY_SHARE = (
-    0.25  # A day with fewer searches than this share of the median is a scrap at the log's edge.
-)
+WHOLE_DAY_SHARE = 0.25  # A day with fewer searches than this share of the median is a scrap at the log's edge.
 MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen shifts better than chance
 REWARD_WEIGHT = 0.04  # minutes for each standard deviation of reward on a road
 # Temperatures, in minutes. Each round cools the policy a little, and learns where the cooler one laps.
@@ -95,7 +93,12 @@ def make_plans(streets: Streets, knowledge: Knowledge, recipes: Recipes) -> dict
 
 
 def tune(
-    streets: Streets, knowledge: Knowledge, tuner: Judge | Replay, scorer: Judge, recipes: Recipes, settings: TrainSettings
+    streets: Streets,
+    knowledge: Knowledge,
+    tuner: Judge | Replay,
+    scorer: Judge,
+    recipes: Recipes,
+    settings: TrainSettings,
 ) -> dict[str, Attempt]:
     """For recipes of one source: the round at which each does best on the tuner's days, and its score then."""
 
@@ -110,7 +113,9 @@ def tune(
         if rounds > len(recipe.temperatures):
             return False
         is_cool = settings.temperature is None or recipe.temperatures[rounds - 1] == recipe.temperatures[-1]
-        return is_cool and (settings.reward_weight is None or recipe.reward_weights[rounds - 1] == recipe.reward_weights[-1])
+        return is_cool and (
+            settings.reward_weight is None or recipe.reward_weights[rounds - 1] == recipe.reward_weights[-1]
+        )
 
     best: dict[str, tuple[float, int, Floats]] = {}
     for rounds, _, policy in _rounds(streets, knowledge, recipes):
@@ -119,7 +124,8 @@ def tune(
             if may_end(recipe, rounds) and (name not in best or minutes < best[name][0]):
                 best[name] = minutes, rounds, policy
     return {
-        name: Attempt(recipes[name].first(rounds), scorer.run(streets, policy)) for name, (_, rounds, policy) in best.items()
+        name: Attempt(recipes[name].first(rounds), scorer.run(streets, policy))
+        for name, (_, rounds, policy) in best.items()
     }
 
 
@@ -128,6 +134,10 @@ def _rounds(streets: Streets, knowledge: Knowledge, recipes: Recipes) -> Iterato
     source, temperatures, weights = max(recipes.values(), key=lambda recipe: len(recipe.temperatures))
     if source == "reward":
         knowledge = by_reward_alone(knowledge)
-    rounds = [plan_paper(streets, knowledge.reward)] if source == "paper" else plan_searches(streets, knowledge, temperatures, weights)
+    rounds = (
+        [plan_paper(streets, knowledge.reward)]
+        if source == "paper"
+        else plan_searches(streets, knowledge, temperatures, weights)
+    )
     for number, (plan, policy) in enumerate(rounds, 1):
         yield number, plan, policy

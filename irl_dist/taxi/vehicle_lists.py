@@ -151,9 +151,7 @@ def _times_s(columns: Columns, source: str, timezone: str) -> Floats:
         texts = [f"{day} {time}" if re.match(r"\d\d?:", time) else time for day, time in dated]
     table, everyone = pa.table([to_strings(texts)], ["time"]), np.zeros(len(texts), np.int32)
     try:
-        formats = settle_dates(
-            [Cells(table, [LogFile(source, source, 0)], everyone)], 1, LogSettings(), Tally()
-        )
+        formats = settle_dates([Cells(table, [LogFile(source, source, 0)], everyone)], 1, LogSettings(), Tally())
     except InputError:
         raise InputError(
             f"In {source}, times such as {texts[0]!r} do not tell the day from the month. {_TIME_REMEDY}"

@@ -49,13 +49,9 @@ def vehicle_batches(plan: LogPlan) -> Iterator[tuple[Fixes, Tally]]:
                 tally += read
                 if len(rows):
                     spills.append(spill := _spill(rows, Path(folder, str(len(spills)))))
-                    sizes.update(
-                        dict(zip(spill.vehicles, np.diff(spill.vehicle_start).tolist(), strict=True))
-                    )
+                    sizes.update(dict(zip(spill.vehicles, np.diff(spill.vehicle_start).tolist(), strict=True)))
         for first, last in _ranges(sizes):
-            fixes, cleaning = clean(
-                pa.concat_tables([rows for one in spills for rows in one.rows(first, last)])
-            )
+            fixes, cleaning = clean(pa.concat_tables([rows for one in spills for rows in one.rows(first, last)]))
             yield fixes, tally + cleaning
             tally = Tally()
 

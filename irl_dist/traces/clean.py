@@ -37,9 +37,7 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
     Only rows with `counted_ms[0] <= time_ms < counted_ms[1]` are tallied, so that overlapping calls add up.
     """
     tally = Tally()
-    labels = {
-        name: Labels.of(rows[name]).select() for name in ("vehicle", "driver") if name in rows.column_names
-    }
+    labels = {name: Labels.of(rows[name]).select() for name in ("vehicle", "driver") if name in rows.column_names}
     names = [
         "time_ms",
         "lon",
@@ -47,9 +45,7 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
         "state",
         *(role for role in OPTIONAL_ROLES if role in rows.column_names),
     ]
-    columns = {
-        name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in ["vehicle", *names]
-    }
+    columns = {name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in ["vehicle", *names]}
     columns = _sorted(columns)
     first, last = counted_ms or (-np.inf, np.inf)
     columns["counted"] = (columns["time_ms"] >= first) & (columns["time_ms"] < last)
@@ -115,9 +111,7 @@ def _sorted(columns: Columns) -> Columns:
 
 def _repeats(columns: Columns) -> dict[str, Ints]:
     later = np.flatnonzero(columns["clock_ms"][1:] == columns["clock_ms"][:-1]) + 1
-    same = np.all(
-        [columns[name][later] == columns[name][later - 1] for name in ("lon", "lat", "state")], axis=0
-    )
+    same = np.all([columns[name][later] == columns[name][later - 1] for name in ("lon", "lat", "state")], axis=0)
     return {"duplicate": later[same], SAME_TIME: later[~same]}
 
 

@@ -30,9 +30,7 @@ class ServiceDays:
         local = datetime.fromtimestamp(time_ms / 1000, ZoneInfo(self.timezone))
         return (local - timedelta(hours=self.start_hour)).date()
 
-    def split(
-        self, rows: pa.Table, window: tuple[date, date] | None = None
-    ) -> Iterator[tuple[date, int, pa.Table]]:
+    def split(self, rows: pa.Table, window: tuple[date, date] | None = None) -> Iterator[tuple[date, int, pa.Table]]:
         """Each day of the window that these rows touch: how many lie in it, and those rows with its overlap."""
         time_ms = as_numpy(rows["time_ms"])
         if not len(time_ms):

@@ -40,9 +40,7 @@ def inspect_logs(traces: str | os.PathLike[str], **settings: Any) -> dict[str, A
             pickups = (fixes.state[:-1] == VACANT) & (fixes.state[1:] == OCCUPIED) & (step_s <= NEIGHBOUR_S)
             occupied = int((fixes.state == OCCUPIED).sum())
             totals.update(vehicles=len(fixes.vehicles), occupied=occupied, pickups=int(pickups.sum()))
-            corners += [
-                [end(one) for one in (fixes.lon, fixes.lat, fixes.time_s)] for end in (np.min, np.max)
-            ]
+            corners += [[end(one) for one in (fixes.lon, fixes.lat, fixes.time_s)] for end in (np.min, np.max)]
     check_flag(tally)
     found = tally.as_dict() | {
         "vehicles_kept": totals["vehicles"],

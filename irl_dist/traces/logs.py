@@ -130,13 +130,9 @@ def _survey_rows(
     checks.check_vehicles(source, fixes, cleaning + Tally(vehicles=sampling.vehicles), bool(named_by_file))
     if named_by_file:
         file = named_by_file[0].files[0]
-        tally.assumptions.add(
-            f"With no vehicle column, {file.name} is the vehicle {vehicle_of(file)!r}, and so on."
-        )
+        tally.assumptions.add(f"With no vehicle column, {file.name} is the vehicle {vehicle_of(file)!r}, and so on.")
     if fixes.heading is not None and not checks.heading_follows_motion(fixes):
-        tally.assumptions.add(
-            "The heading is ignored: it is not the direction of travel in degrees from north."
-        )
+        tally.assumptions.add("The heading is ignored: it is not the direction of travel in degrees from north.")
         reading = replace(reading, optional=tuple(role for role in reading.optional if role != "heading"))
     assert reading.centre
     if not far_away(fixes.lon, fixes.lat, reading.centre).all():

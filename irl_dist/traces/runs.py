@@ -64,9 +64,7 @@ class Passes(NamedTuple):
     seconds: Floats
 
 
-def cut_runs(
-    network: Network, fixes: Fixes, matched: Matched, begins_s: float, ends_s: float
-) -> tuple[Runs, Passes]:
+def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, ends_s: float) -> tuple[Runs, Passes]:
     """The runs that begin between these times, and their passes."""
     time_s, state = fixes.time_s, fixes.state
     opens_vehicle = np.zeros(len(fixes) + 1, dtype=bool)

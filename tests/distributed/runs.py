@@ -58,9 +58,7 @@ def started(*words, cluster=None, variables=None):
 def catch_worker(run, raylets, title):
     """Freeze a worker of these nodes in the act. Ray names a process after what it is running."""
     while is_alive(run):
-        for worker in (
-            child for pid in raylets if psutil.pid_exists(pid) for child in psutil.Process(pid).children()
-        ):
+        for worker in (child for pid in raylets if psutil.pid_exists(pid) for child in psutil.Process(pid).children()):
             with suppress(psutil.NoSuchProcess):
                 if "".join(worker.cmdline()).startswith(title):
                     worker.suspend()

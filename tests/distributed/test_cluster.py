@@ -169,9 +169,7 @@ def test_a_full_disk_leaves_the_store_as_it_was_and_the_next_run_finishes(town, 
     assert "Published version" in done.stdout
 
 
-@pytest.mark.parametrize(
-    ("ending", "step"), [(signal.SIGINT, "Matching"), (signal.SIGTERM, "Solving regions")]
-)
+@pytest.mark.parametrize(("ending", "step"), [(signal.SIGINT, "Matching"), (signal.SIGTERM, "Solving regions")])
 def test_a_local_run_stays_on_loopback_and_when_stopped_leaves_nothing(town, store, ending, step):
     before = files_of(store)
     with started("train", *flags(town, store), "--day-start-hour=2") as run:

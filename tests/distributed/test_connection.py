@@ -70,17 +70,13 @@ def test_a_ray_that_is_already_up_is_used_and_left_up(local_ray):
 
 
 def test_a_cluster_outlives_a_node_and_explains_a_wrong_token():
-    script = (
-        "import sys\nfrom irl_dist.distributed.connection import connect\nwith connect(sys.argv[1]): pass"
-    )
+    script = "import sys\nfrom irl_dist.distributed.connection import connect\nwith connect(sys.argv[1]): pass"
     with running_cluster(dashboard=False) as cluster:
         os.kill(list(cluster.nodes.node_pids.values())[1], signal.SIGKILL)
 
         def join(**variables):
             command = [sys.executable, "-c", script, cluster.nodes.address]
-            return subprocess.run(
-                command, env=cluster.environment | variables, capture_output=True, text=True
-            )
+            return subprocess.run(command, env=cluster.environment | variables, capture_output=True, text=True)
 
         assert join().returncode == 0
         assert "InputError: Cannot join the Ray cluster" in join(RAY_AUTH_TOKEN="stale").stderr

@@ -61,9 +61,7 @@ def test_each_file_holds_one_service_day_of_about_a_fix_a_minute(city, log):
 
 def test_fixes_lie_by_the_roads(log, roads):
     sample = log.sample(2000, random_state=0)
-    _, distance_m = roads.to_crs(METRIC).sindex.nearest(
-        in_metres(sample.lon, sample.lat), return_distance=True
-    )
+    _, distance_m = roads.to_crs(METRIC).sindex.nearest(in_metres(sample.lon, sample.lat), return_distance=True)
     assert 2 < distance_m.mean() < 8
     assert distance_m.max() < 40
 

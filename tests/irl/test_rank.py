@@ -114,18 +114,14 @@ print(hashlib.sha1(irl_dist.fit_rank_irl(features, numpy.arange(200) % 3 + 1).we
 assert "cvxpy" not in sys.modules
 """
     digests = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], env=os.environ | {"OPENBLAS_NUM_THREADS": count}
-        )
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"OPENBLAS_NUM_THREADS": count})
         for count in "12"
     }
     assert len(digests) == 1
 
 
 @pytest.mark.parametrize("solver", ["dual", "ecos", "clarabel"])
-@pytest.mark.parametrize(
-    "features", [[[0], [2], [1], [3]], [[0], [2], [1], [1]], np.ones((4, 2)), csr_array((4, 3))]
-)
+@pytest.mark.parametrize("features", [[[0], [2], [1], [3]], [[0], [2], [1], [1]], np.ones((4, 2)), csr_array((4, 3))])
 def test_overlapping_ranks_are_refused(features, solver):
     with pytest.raises(OverlappingRanks, match="ranks overlap"):
         fit_rank_irl(features, [1, 1, 2, 2], solver=solver)

@@ -16,9 +16,7 @@ def random_mdp(rng, temperature):
     prior /= np.stack([np.bincount(owner, column, STATES) for column in prior.T], 1)[owner].astype(np.float32)
     reward = rng.normal(size=(STATES, PROBLEMS)).astype(np.float32)
     discount = rng.uniform(0.7, 0.95, (STATES, PROBLEMS)).astype(np.float32)
-    return SoftMdp(
-        start, rng.integers(STATES, size=start[-1]), prior, reward, discount, np.full(PROBLEMS, temperature)
-    )
+    return SoftMdp(start, rng.integers(STATES, size=start[-1]), prior, reward, discount, np.full(PROBLEMS, temperature))
 
 
 def plain_value_iteration(mdp):
@@ -48,8 +46,6 @@ def test_stitched_values_equal_a_one_piece_solve_whatever_the_parts(seed, temper
 def test_following_the_prior_gives_the_solution_of_its_linear_system():
     mdp = random_mdp(np.random.default_rng(1), 1.0)
     moves = np.zeros((STATES, STATES))
-    np.add.at(
-        moves, (np.repeat(np.arange(STATES), np.diff(mdp.action_start)), mdp.action_to), mdp.prior[:, 0]
-    )
+    np.add.at(moves, (np.repeat(np.arange(STATES), np.diff(mdp.action_start)), mdp.action_to), mdp.prior[:, 0])
     exact = np.linalg.solve(np.eye(STATES) - mdp.discount[:, :1] * moves, mdp.reward[:, 0])
     assert follow_prior(mdp, 40)[:, 0] == pytest.approx(exact, abs=1e-4)

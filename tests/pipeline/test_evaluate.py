@@ -66,9 +66,7 @@ def test_the_result_is_plain_json_and_prints(result, capsys):
     assert json.loads(json.dumps(result, allow_nan=False)) == result
     print_evaluation(result, by_slot=True)
     printed = capsys.readouterr().out
-    assert all(
-        text in printed for text in (f"{result['gain']:.1%}", "weekday 09-12", "Placebo", "Whole fleet")
-    )
+    assert all(text in printed for text in (f"{result['gain']:.1%}", "weekday 09-12", "Placebo", "Whole fleet"))
 
 
 def test_trained_days_are_refused_with_the_flag_that_skips_them(city, city_store, tmp_path):

@@ -31,9 +31,7 @@ def version(gain, last_day="2024-03-20", scoring_days=3):
 
 
 def problems(candidate, current=None, current_gain=None, window_days=28):
-    return [
-        check.name for check in check_trial(candidate, current, current_gain, window_days) if check.problem
-    ]
+    return [check.name for check in check_trial(candidate, current, current_gain, window_days) if check.problem]
 
 
 def test_quiet_weekends_noise_and_a_scrap_of_a_first_day_all_pass():

@@ -74,9 +74,7 @@ def test_missed_nights_are_caught_up_and_equal_a_run_from_scratch(fleet, first_n
     assert record["gate"]["passed"]
     assert "gain_against_current" in [check["name"] for check in record["gate"]["checks"]]
     assert record["outgoing"]["version"] == first_night[1]["version"]
-    independent = evaluate(first_night[0].store, fleet.logs / f"{fleet.days[8]}.csv")["strategies"][
-        "combined"
-    ]
+    independent = evaluate(first_night[0].store, fleet.logs / f"{fleet.days[8]}.csv")["strategies"]["combined"]
     assert record["outgoing"]["gain"] == pytest.approx(independent["gain"], abs=0.02)
 
 
@@ -162,9 +160,7 @@ def test_a_search_across_the_days_boundary_is_counted_once(town, town_store, loc
         runs, own = activity.runs, activity.is_search
         begins_s = activity.local_s[own] - 15 * 3600
         crossing = begins_s // 86400 != (begins_s + runs.seconds[own]) // 86400
-        return sorted(
-            zip(runs.vehicle[own], runs.start_s[own], runs.seconds[own], strict=True)
-        ), crossing.sum()
+        return sorted(zip(runs.vehicle[own], runs.start_s[own], runs.seconds[own], strict=True)), crossing.sum()
 
     train(town.traces, town.roads, tmp_path, timezone=town.timezone, day_start_hour=15)
     (cut_at_three, _), (cut_in_the_afternoon, crossing) = searches(town_store), searches(tmp_path)
@@ -193,9 +189,7 @@ def test_the_gate_refuses_a_bad_day_and_says_why(fleet, capsys, damage, words):
     before, town = fleet.versions(), fleet.town
     flags = {"traces": fleet.logs, "roads": town.roads, "timezone": town.timezone, "out": fleet.store}
     with pytest.raises(SystemExit) as ending:
-        main(
-            ["nightly", "--json", "--date=2024-03-11", *(f"--{key}={value}" for key, value in flags.items())]
-        )
+        main(["nightly", "--json", "--date=2024-03-11", *(f"--{key}={value}" for key, value in flags.items())])
     printed, record = capsys.readouterr(), Store(fleet.store).records()[-1]
     assert ending.value.code == 3
     assert words in printed.err.splitlines()[-1]

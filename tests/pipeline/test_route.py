@@ -29,9 +29,7 @@ def flags(store, origin, destination):
 
 def test_a_route_joins_the_two_points_by_roads_of_the_file(city, city_store, ends):
     found = route(city_store, *ends)
-    nodes = {
-        road["edge_id"]: road for road in pq.read_table(city.roads, columns=["edge_id", "u", "v"]).to_pylist()
-    }
+    nodes = {road["edge_id"]: road for road in pq.read_table(city.roads, columns=["edge_id", "u", "v"]).to_pylist()}
     roads = found["route"]
     assert all(nodes[a["edge_id"]]["v"] == nodes[b["edge_id"]]["u"] for a, b in pairwise(roads))
     lines = [np.array(road["geometry"]["coordinates"]) for road in roads]
@@ -47,19 +45,13 @@ def test_minutes_are_what_trips_took_on_those_roads_at_that_hour(city_store, end
     edition = Edition.open(city_store)
     slot, ids = edition.calendar.locate(time)[0], edition.network.attributes["edge_id"].to_numpy()
     passes = Passes(*map(np.concatenate, zip(*edition.days.passes("trips"), strict=True)))
-    own = (
-        (edition.days.activity(edition.calendar).slot[passes.run] == slot)
-        & (passes.step > 0)
-        & (passes.turn >= 0)
-    )
+    own = (edition.days.activity(edition.calendar).slot[passes.run] == slot) & (passes.step > 0) & (passes.turn >= 0)
     found = route(city_store, *ends, time)
     minutes = {road["edge_id"]: road["minutes"] for road in found["route"][1:-1]}
     own &= np.isin(ids[passes.road], list(minutes))
     assert found["slot"] == edition.calendar.names[slot]
     assert own.sum() > 100
-    assert 60 * sum(map(minutes.get, ids[passes.road[own]])) == pytest.approx(
-        passes.seconds[own].sum(), rel=0.06
-    )
+    assert 60 * sum(map(minutes.get, ids[passes.road[own]])) == pytest.approx(passes.seconds[own].sum(), rel=0.06)
 
 
 def test_a_route_to_its_own_origin_has_no_length(city_store, ends):

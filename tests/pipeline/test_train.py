@@ -88,9 +88,7 @@ def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_sto
     assert np.array_equal(policy(true), policy(scrambled))
     assert not np.allclose(policy(true, "counts"), policy(scrambled, "counts"))
     without_signal = policy(true._replace(reward=rng.permutation(reward)))
-    learned, usual, blind = (
-        judge.run(streets, one).minutes.mean() for one in (policy(true), fleet, without_signal)
-    )
+    learned, usual, blind = (judge.run(streets, one).minutes.mean() for one in (policy(true), fleet, without_signal))
     assert learned < 0.85 * usual
     assert blind > 0.97 * usual
 
@@ -205,13 +203,9 @@ def test_exported_turns_cover_every_road_and_sum_to_one(city, city_store, tmp_pa
         assert sums.to_numpy() == pytest.approx(1, abs=1e-12)
     export(city_store, all_slots=tmp_path, strategy="fleet")
     calendar = json.loads((tmp_path / "calendar.json").read_text())
-    (slot,) = (
-        one["slot"] for one in calendar["slots"] if one["days"] == "weekend" and one["start_hour"] == 21
-    )
+    (slot,) = (one["slot"] for one in calendar["slots"] if one["days"] == "weekend" and one["start_hour"] == 21)
     assert (
-        pq.read_table(tmp_path / "turns.parquet", filters=[("slot", "=", slot)])
-        .to_pandas()[list(turns)]
-        .equals(turns)
+        pq.read_table(tmp_path / "turns.parquet", filters=[("slot", "=", slot)]).to_pandas()[list(turns)].equals(turns)
     )
 
 
@@ -237,10 +231,5 @@ def test_exported_features_give_the_regions_margins_in_one_citywide_fit(city_sto
     scale = (features.mean(axis=0) + 1e-4) ** -0.5
     citywide = fit_rank_irl((features * scale).tocsr()[ranks > 0], ranks[ranks > 0], nu=1)
     margins = [region["margin"] for region in Edition.open(city_store).details["regions"]]
-    regions = (
-        pq.read_table(tmp_path / "roads.parquet")
-        .to_pandas()
-        .assign(square=citywide.weights**2)
-        .groupby("region")
-    )
+    regions = pq.read_table(tmp_path / "roads.parquet").to_pandas().assign(square=citywide.weights**2).groupby("region")
     assert margins == pytest.approx(citywide.optimum * np.sqrt(regions.square.sum().to_numpy()), rel=1e-4)

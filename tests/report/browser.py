@@ -71,9 +71,7 @@ def main():
             for zoom in (-5, -3, -1):
                 frame_ms = np.diff(page.evaluate(PAN, zoom))
                 median, slow, worst = np.quantile(frame_ms, [0.5, 0.95, 1])
-                print(
-                    f"{2**-zoom} m a pixel: median {median:.0f} ms, 95% {slow:.0f} ms, worst {worst:.0f} ms"
-                )
+                print(f"{2**-zoom} m a pixel: median {median:.0f} ms, 95% {slow:.0f} ms, worst {worst:.0f} ms")
 
 
 if __name__ == "__main__":

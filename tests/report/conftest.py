@@ -34,9 +34,7 @@ def republish(city_store, tmp_path):
         with store.draft() as draft:
             if network:
                 files["network"] = store.write_table(draft.folder, "network", network.to_table())
-            files |= {
-                name: write_arrays(store, draft.folder, name, own) for name, own in dict(arrays).items()
-            }
+            files |= {name: write_arrays(store, draft.folder, name, own) for name, own in dict(arrays).items()}
             draft.publish(files, old.details | dict(details), keep)
         return store.location
 

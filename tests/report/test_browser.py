@@ -54,16 +54,12 @@ def test_the_page_routes_as_advise_does_in_every_slot(browser, city_page, city_s
             assert drawn == [route, chance, False]
 
 
-def test_the_page_routes_as_advise_does_where_turns_tie_or_are_never_taken(
-    browser, republish, city_store, tmp_path
-):
+def test_the_page_routes_as_advise_does_where_turns_tie_or_are_never_taken(browser, republish, city_store, tmp_path):
     edition = Edition.open(city_store)
     weights = np.random.default_rng(0).choice([0, 0.02, 1, 1], edition.strategy().probability.shape)
     # With so few pickups routes run long, and meet themselves.
     forecast = edition.forecast._replace(chance=edition.forecast.chance / 20)._asdict()
-    store = republish(
-        arrays={f"{edition.strategies[0]}-turns": {"probability": weights}, "forecast": forecast}
-    )
+    store = republish(arrays={f"{edition.strategies[0]}-turns": {"probability": weights}, "forecast": forecast})
     write_report(store, tmp_path / "report.html")
     with opened(browser, tmp_path / "report.html") as page:
         for route, chance, drawn in both_routes(page, store, [0, 15], cabs=300):
@@ -131,15 +127,11 @@ def test_a_large_network_keeps_its_busiest_roads_and_says_where_a_route_is_cut(
     monkeypatch.setattr(atlas, "MAX_ROAD_SLOTS", 16 * 1500)
     written = write_report(city_store, tmp_path / "report.html")
     edition = Edition.open(city_store)
-    busiest = edition.network.attributes["edge_id"].take(
-        np.argsort(-edition.findings.passes.sum(axis=1))[:400]
-    )
+    busiest = edition.network.attributes["edge_id"].take(np.argsort(-edition.findings.passes.sum(axis=1))[:400])
     assert 1400 < written["roads"] <= 1500
     with opened(browser, tmp_path / "report.html") as page:
         assert "draws only the busiest" in page.inner_text("#where")
-        assert set(page.evaluate("report.then(({ roads }) => roads.ids)")) >= set(
-            map(str, busiest.to_pylist())
-        )
+        assert set(page.evaluate("report.then(({ roads }) => roads.ids)")) >= set(map(str, busiest.to_pylist()))
         pairs = [(route, drawn) for route, _, drawn in both_routes(page, city_store, [6]) if drawn]
     assert {is_cut for _, (_, _, is_cut) in pairs} == {True, False}
     for route, (drawn, _, is_cut) in pairs:

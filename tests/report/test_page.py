@@ -28,9 +28,7 @@ def edition(city_store):
 
 def words(path):
     """What a reader sees."""
-    return " ".join(
-        re.sub(r"<(script|style).*?</\1>|<[^>]*>", "", path.read_text("utf-8"), flags=re.S).split()
-    )
+    return " ".join(re.sub(r"<(script|style).*?</\1>|<[^>]*>", "", path.read_text("utf-8"), flags=re.S).split())
 
 
 def words_of(store, tmp_path):
@@ -140,9 +138,7 @@ def test_changes_count_the_passes_whose_advised_turn_is_another(republish, editi
     assert f"Against the previous version, {edition.version.id}" in words_of(store, tmp_path)
 
 
-def test_a_previous_version_with_other_slots_or_roads_is_compared_only_in_outline(
-    republish, edition, tmp_path
-):
+def test_a_previous_version_with_other_slots_or_roads_is_compared_only_in_outline(republish, edition, tmp_path):
     settings = edition.details["settings"]
     settings = settings | {"training": settings["training"] | {"slots": "1,4,7,10,13,16,19,22"}}
     store = republish({"settings": settings})
@@ -179,9 +175,7 @@ def test_the_command_adds_an_evaluation_an_explanation_and_a_picture(city_store,
         "strategies": edition.details["trial"]["strategies"],
         "competition": [{"adoption": 0.5, "followers_gain": -0.123, "fleet_gain": None}],
     }
-    (saved := tmp_path / "evaluation.json").write_text(
-        json.dumps(evaluation), "utf-16"
-    )  # as PowerShell saves it
+    (saved := tmp_path / "evaluation.json").write_text(json.dumps(evaluation), "utf-16")  # as PowerShell saves it
     with pytest.raises(SystemExit, match="0"):
         main(
             [

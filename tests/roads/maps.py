@@ -46,11 +46,7 @@ def network_of(places, paths, banned=None, **columns):
 
 def grid(size, block_m=100):
     """The places of a square grid's nodes, and its streets from one node to the next."""
-    places = {
-        size * row + column: (column * block_m, row * block_m)
-        for row in range(size)
-        for column in range(size)
-    }
+    places = {size * row + column: (column * block_m, row * block_m) for row in range(size) for column in range(size)}
     eastward = [(node, node + 1) for node in places if (node + 1) % size]
     return places, eastward + [(node, node + size) for node in places if node + size in places]
 
@@ -67,8 +63,7 @@ def drawn(network):
     """Each road's points, to the metre."""
     points = [(round(x), round(y)) for x, y in zip(*metres(network.lon, network.lat), strict=True)]
     return [
-        tuple(points[first:last])
-        for first, last in zip(network.point_start, network.point_start[1:], strict=False)
+        tuple(points[first:last]) for first, last in zip(network.point_start, network.point_start[1:], strict=False)
     ]
 
 

@@ -16,11 +16,7 @@ def network():
 
 
 def avoided(network, path):
-    return {
-        road
-        for road, is_avoided in zip(ends(network), avoided_roads(network, path), strict=True)
-        if is_avoided
-    }
+    return {road for road, is_avoided in zip(ends(network), avoided_roads(network, path), strict=True) if is_avoided}
 
 
 @pytest.mark.parametrize(

@@ -21,12 +21,8 @@ def write_graphml(path, edges, crs="epsg:4326"):
     for node, place in CROSS.items():
         x, y = to_crs(*degrees(*place))
         parts.append(f'<node id="{BIG + node}">{data({"x": x, "y": y})}</node>')
-    parts += [
-        f'<edge source="{BIG + u}" target="{BIG + v}" id="0">{data(values)}</edge>' for u, v, values in edges
-    ]
-    path.write_text(
-        f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{"".join(parts)}</graph></graphml>'
-    )
+    parts += [f'<edge source="{BIG + u}" target="{BIG + v}" id="0">{data(values)}</edge>' for u, v, values in edges]
+    path.write_text(f'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{"".join(parts)}</graph></graphml>')
     return path
 
 
@@ -65,14 +61,11 @@ def test_shenzhen_has_the_length_that_osmnx_measured(real_data):
         edge
         for edge in edges
         if not any(
-            word in edge["highway"]
-            for word in ("foot", "steps", "path", "pedestrian", "cycle", "corridor", "track")
+            word in edge["highway"] for word in ("foot", "steps", "path", "pedestrian", "cycle", "corridor", "track")
         )
         and not any(
             word in edge.get("access", "") + " " + edge.get("service", "")
             for word in ("no", "private", "parking", "drive", "customers")
         )
     ]
-    assert read_roads(path).length_m.sum() == pytest.approx(
-        sum(float(edge["length"]) for edge in streets), rel=0.005
-    )
+    assert read_roads(path).length_m.sum() == pytest.approx(sum(float(edge["length"]) for edge in streets), rel=0.005)

@@ -21,13 +21,9 @@ def test_the_nearest_allowed_road_is_the_one_that_shapely_finds(seed, radius_m, 
     network = network_of(places, [tuple(rng.integers(0, 40, rng.integers(2, 5))) for _ in range(15)])
     allowed = np.arange(15) % 3 > 0
     x, y = rng.uniform(-3000, 3000, (2, 200))
-    road, offset_m, away_m = snap(
-        build_grid(network, 100.0, float(margin_m)), x, y, x * np.nan, allowed, radius_m
-    )
+    road, offset_m, away_m = snap(build_grid(network, 100.0, float(margin_m)), x, y, x * np.nan, allowed, radius_m)
 
-    lines = shapely.linestrings(
-        network.x, network.y, indices=np.repeat(range(15), np.diff(network.point_start))
-    )
+    lines = shapely.linestrings(network.x, network.y, indices=np.repeat(range(15), np.diff(network.point_start)))
     points = shapely.points(x, y)
     true_m = shapely.distance(points[:, None], lines[allowed]).min(axis=1)
     found = road >= 0

@@ -48,15 +48,11 @@ def test_a_midpoint_lies_half_way_along_the_road():
 @pytest.mark.parametrize(("lon", "lat"), [(24.9, 65.0), (104.0, 1.0), (179.9, -17.0)])
 def test_lengths_are_true_over_400_km(lon, lat):
     rng, earth = np.random.default_rng(0), Geod(ellps="WGS84")
-    start = earth.fwd(
-        np.full(200, lon), np.full(200, lat), rng.uniform(0, 360, 200), rng.uniform(0, 2e5, 200)
-    )
+    start = earth.fwd(np.full(200, lon), np.full(200, lat), rng.uniform(0, 360, 200), rng.uniform(0, 2e5, 200))
     end = earth.fwd(*start[:2], rng.uniform(0, 360, 200), np.full(200, 500))
     lons, lats = (np.column_stack([start[axis], end[axis]]).ravel() for axis in (0, 1))
     attributes = network_of(CROSS, [(0, 1)] * 200).attributes
-    assert Network.from_lines(attributes, lons, lats, np.arange(0, 401, 2)).length_m == pytest.approx(
-        500, rel=2e-4
-    )
+    assert Network.from_lines(attributes, lons, lats, np.arange(0, 401, 2)).length_m == pytest.approx(500, rel=2e-4)
 
 
 def test_one_point_is_projected_as_many_are():
@@ -104,10 +100,7 @@ def test_loading_a_stored_network_imports_nothing_heavy(tmp_path):
         "Network.from_table(pq.ParquetFile(sys.argv[1]).read()).x;"
         "print({'pandas', 'scipy', 'shapely', 'numba'} & sys.modules.keys())"
     )
-    assert (
-        subprocess.check_output([sys.executable, "-c", script, tmp_path / "n.parquet"], text=True)
-        == "set()\n"
-    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "n.parquet"], text=True) == "set()\n"
 
 
 def test_the_fingerprint_changes_with_turns_places_and_names_only():

@@ -17,9 +17,7 @@ ARMS = {10 + arm: ([arm, 0], {}) for arm in (1, 2, 3, 4)}
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda *parts, area=None, **more: read_and_count(
-        write_osm(tmp_path / "m.osm", *parts, **more), area
-    )
+    return lambda *parts, area=None, **more: read_and_count(write_osm(tmp_path / "m.osm", *parts, **more), area)
 
 
 @pytest.mark.parametrize(
@@ -155,9 +153,7 @@ def test_a_node_stays_where_a_street_turns_one_way_or_may_not_be_passed(read):
         (0, 1),
         (0, 2),
     }
-    network, _ = read(
-        CROSS, {7: ([1, 0], {}), 8: ([0, 2], {})}, [({"restriction": "no_straight_on"}, 7, 0, 8)]
-    )
+    network, _ = read(CROSS, {7: ([1, 0], {}), 8: ([0, 2], {})}, [({"restriction": "no_straight_on"}, 7, 0, 8)])
     assert banned(network) == {(1, 0, 2)}
 
 

@@ -35,9 +35,7 @@ def test_banned_turns_survive_editing_in_geopandas(city, tmp_path, suffix):
     prepare_roads(city, tmp_path / "out.parquet")
     table = geopandas.read_parquet(tmp_path / "out.parquet")
     assert table.crs.to_epsg() == 4326
-    assert banned(read_roads(save(table[table.name != "Arm 2"][::-1], tmp_path / f"edited{suffix}"))) == {
-        (1, 0, 3)
-    }
+    assert banned(read_roads(save(table[table.name != "Arm 2"][::-1], tmp_path / f"edited{suffix}"))) == {(1, 0, 3)}
 
 
 def test_the_command_says_what_it_did(city, tmp_path, capsys):
@@ -77,9 +75,7 @@ def test_a_wrong_output_or_area_is_refused(tmp_path, out, area, message):
         prepare_roads(save(frame([line((0, 0), (9, 9))]), tmp_path / "m.parquet"), tmp_path / out, area)
 
 
-@pytest.mark.parametrize(
-    "name", ["m.parquet", "m.gpkg", "m.geojson", "m.shp", "m.graphml", "m.osm.pbf", "m.csv"]
-)
+@pytest.mark.parametrize("name", ["m.parquet", "m.gpkg", "m.geojson", "m.shp", "m.graphml", "m.osm.pbf", "m.csv"])
 @pytest.mark.parametrize("content", [None, b"", b"a,b\n1,2\n", b"\xff\x00" * 50])
 def test_a_missing_empty_or_foreign_file_is_refused_by_name(tmp_path, name, content):
     if content is not None:
@@ -88,9 +84,7 @@ def test_a_missing_empty_or_foreign_file_is_refused_by_name(tmp_path, name, cont
         read_roads(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    ("limit", "value"), [("MAX_FILE_BYTES", 100), ("MAX_ROADS", 7), ("MAX_SPAN_KM", 0.1)]
-)
+@pytest.mark.parametrize(("limit", "value"), [("MAX_FILE_BYTES", 100), ("MAX_ROADS", 7), ("MAX_SPAN_KM", 0.1)])
 def test_a_file_past_a_limit_is_refused(city, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match=f"over the limit of {value}"):
@@ -98,9 +92,7 @@ def test_a_file_past_a_limit_is_refused(city, monkeypatch, limit, value):
 
 
 def test_a_road_on_another_continent_is_refused_unless_an_area_leaves_it_out(tmp_path):
-    path = save(
-        frame([line((0, 0), (99, 0)), shapely.LineString([(0, 0), (0, 0.001)])]), tmp_path / "m.parquet"
-    )
+    path = save(frame([line((0, 0), (99, 0)), shapely.LineString([(0, 0), (0, 0.001)])]), tmp_path / "m.parquet")
     with pytest.raises(InputError, match="span 4,3"):
         read_roads(path)
     assert len(read_roads(path, (-10, 38, -9, 39))) == 2
@@ -113,9 +105,7 @@ def test_roads_are_kept_for_some_way_around_the_fixes(tmp_path):
 
 
 def test_a_road_file_is_read_from_a_bucket(city, monkeypatch):
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=city.parent.parent)
-    )
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=city.parent.parent))
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

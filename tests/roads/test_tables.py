@@ -38,9 +38,7 @@ def test_a_file_with_ids_is_taken_as_it_is_and_large_ids_stay_exact(read, suffix
     places = {big + node: place for node, place in CROSS.items()} | {big + 5: (0, 0)}
     # A chain, a parallel road, a self-loop and a road of no length.
     paths = [tuple(big + node for node in path) for path in [(1, 0), (0, 2), (0, 3, 2), (2, 3, 4, 2), (0, 5)]]
-    table = with_ids(
-        places, paths, edge_id=[big + row for row in range(5)], highway=["footway"] * 5, toll=range(5)
-    )
+    table = with_ids(places, paths, edge_id=[big + row for row in range(5)], highway=["footway"] * 5, toll=range(5))
     network = read(table, suffix, area=(*degrees(50, -5), *degrees(60, 5)))
     assert network.attributes["edge_id"].to_pylist() == [big + row for row in range(5)]
     assert network.attributes["toll"].to_pylist() == list(range(5))
@@ -50,9 +48,7 @@ def test_a_file_with_ids_is_taken_as_it_is_and_large_ids_stay_exact(read, suffix
 
 def test_ids_that_are_text_stay_text(read):
     places = {"007": WEST, "7": EAST}
-    network = read(
-        with_ids(places, both_ways([("007", "7")]), edge_id=["01", "1"]).rename(columns={"u": "U"})
-    )
+    network = read(with_ids(places, both_ways([("007", "7")]), edge_id=["01", "1"]).rename(columns={"u": "U"}))
     assert (network.attributes["edge_id"].to_pylist(), ends(network)) == (
         ["01", "1"],
         [("007", "7"), ("7", "007")],
@@ -82,9 +78,7 @@ def test_lines_drawn_against_their_ids_are_turned_round(tmp_path_factory, is_tur
         -jitter_m, jitter_m, (28, 2, 2)
     )
     table = with_ids(places, paths, edge_id=range(28))
-    table.geometry = [
-        line(*pair[:: -1 if turned else 1]) for pair, turned in zip(points, is_turned, strict=True)
-    ]
+    table.geometry = [line(*pair[:: -1 if turned else 1]) for pair, turned in zip(points, is_turned, strict=True)]
     network = read_roads(save(table, tmp_path_factory.mktemp("turned") / "m.parquet"))
     assert np.array(drawn(network)) == pytest.approx(points, abs=0.51)
 

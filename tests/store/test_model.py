@@ -26,9 +26,7 @@ def ids(advice):
 def test_routes_are_joined_never_circle_and_end_at_an_even_chance(model, network, strategy):
     for road in range(0, len(network), 23):
         for seed in (None, road):
-            advice = model.advise(
-                network.mid_lat[road], network.mid_lon[road], TIME, strategy=strategy, seed=seed
-            )
+            advice = model.advise(network.mid_lat[road], network.mid_lon[road], TIME, strategy=strategy, seed=seed)
             lines = [one.geometry["coordinates"] for one in advice.route]
             assert len(set(ids(advice))) == len(lines) >= 3
             assert [line[-1] for line in lines[:-1]] == [line[0] for line in lines[1:]]
@@ -42,8 +40,7 @@ def test_the_heading_picks_the_side_of_the_street(model, network):
     first, last = network.point_start[road], network.point_start[road + 1] - 1
     heading = np.degrees(np.arctan2(network.x[last] - network.x[first], network.y[last] - network.y[first]))
     found = [
-        ids(model.advise(network.mid_lat[road], network.mid_lon[road], TIME, heading + turn))[0]
-        for turn in (0, 180)
+        ids(model.advise(network.mid_lat[road], network.mid_lon[road], TIME, heading + turn))[0] for turn in (0, 180)
     ]
     assert found == network.attributes["edge_id"].take([road, network.reverse[road]]).to_pylist()
 
@@ -76,9 +73,7 @@ def test_expected_minutes_agree_with_simulated_searches(city_store):
     for name in ("combined", "fleet"):
         strategy, forecast = edition.strategy(name), edition.forecast
         world = World.of(edition.network, forecast.minutes, forecast.chance, strategy.probability)
-        assert strategy.expected_min[starts] == pytest.approx(
-            simulate(world, starts, 600_000).minutes, rel=0.2
-        )
+        assert strategy.expected_min[starts] == pytest.approx(simulate(world, starts, 600_000).minutes, rel=0.2)
 
 
 def test_advice_at_the_citys_stand_is_to_wait(model, city):

@@ -68,9 +68,7 @@ def test_stints_are_ranked_within_their_hours_so_busy_hours_are_no_skill():
 
 
 def test_equal_scores_get_no_ranks():
-    stints = find_stints(
-        activity_of([run(20 * search, 5, vehicle=cab) for cab in range(6) for search in range(6)])
-    )
+    stints = find_stints(activity_of([run(20 * search, 5, vehicle=cab) for cab in range(6) for search in range(6)]))
     assert not rank_thirds(stints, np.ones(6, bool)).any()
 
 

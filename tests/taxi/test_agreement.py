@@ -40,9 +40,7 @@ def wander(streets, chance):
     while len(run):
         goes_on = random.random(len(run)) > chance[road]
         turn = np.searchsorted(reach, road + random.uniform(0.001, 0.999, len(run)))
-        steps.append(
-            (run, np.full(len(run), len(steps)), road, np.where(goes_on, turn, -1), np.full(len(run), 30))
-        )
+        steps.append((run, np.full(len(run), len(steps)), road, np.where(goes_on, turn, -1), np.full(len(run), 30)))
         run, road = run[goes_on], network.turn_to[turn[goes_on]]
     passes = Passes(*map(np.concatenate, zip(*steps, strict=True)))
     day = np.arange(SEARCHES) // 20 % DAYS

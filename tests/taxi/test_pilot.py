@@ -22,9 +22,7 @@ def pilot(saved_min, seed=0, advised=ADVISED, after=AFTER):
     minutes = 14 - 2 * ADVISED[cab] - 4 * evening * AFTER[day] - saved_min * ADVISED[cab] * AFTER[day]
     minutes = minutes + random.normal(0, 1, len(cab))
     start_min = 1440 * day + 60 * np.where(evening, 20, 10)
-    rows = [
-        {"vehicle": c, "start_min": s, "minutes": m} for c, s, m in zip(cab, start_min, minutes, strict=True)
-    ]
+    rows = [{"vehicle": c, "start_min": s, "minutes": m} for c, s, m in zip(cab, start_min, minutes, strict=True)]
     followed = np.array([1 + 2 * ADVISED[cab] * AFTER[day], np.full(len(cab), 4)])
     return compare_pilot(replace(activity_of(rows), day=day), advised, after, followed)
 
@@ -35,9 +33,7 @@ def test_the_planted_effect_is_found_apart_from_skill_and_from_a_change_in_deman
     assert 0.6 < low < 1 < high < 1.4
     assert result["gain"] == pytest.approx(1 / (14 - 2 - 4 * 0.8), abs=0.02)
     shares = [
-        result[group][period]["turns_followed"]
-        for group in ("advised", "others")
-        for period in ("before", "after")
+        result[group][period]["turns_followed"] for group in ("advised", "others") for period in ("before", "after")
     ]
     assert shares == [0.25, 0.75, 0.25, 0.25]
 

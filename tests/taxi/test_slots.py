@@ -36,9 +36,7 @@ def test_slots_follow_the_wall_clock_on_the_night_when_it_changes():
     assert calendar.slots(local_s).tolist() == [8, 9]
 
 
-@pytest.mark.parametrize(
-    "settings", [{"slots": "6,3"}, {"slots": "24"}, {"holidays": "26/5/2008"}, {"weekend": "sa"}]
-)
+@pytest.mark.parametrize("settings", [{"slots": "6,3"}, {"slots": "24"}, {"holidays": "26/5/2008"}, {"weekend": "sa"}])
 def test_a_bad_calendar_setting_is_refused_by_its_flag(settings):
     with pytest.raises(InputError, match=f"--{next(iter(settings))} is"):
         TrainSettings(**settings)

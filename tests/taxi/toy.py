@@ -37,8 +37,7 @@ def activity_of(rows, **settings):
         "passes": 3,
     }
     rows = [
-        plain | row | {"start_s": MONDAY_S + 60.0 * row["start_min"], "seconds": 60.0 * row["minutes"]}
-        for row in rows
+        plain | row | {"start_s": MONDAY_S + 60.0 * row["start_min"], "seconds": 60.0 * row["minutes"]} for row in rows
     ]
     runs = Runs(*(np.array([row[name] for row in rows]) for name in Runs._fields))
     vehicles = [f"cab{number:02}" for number in range(runs.vehicle.max() + 1)]

@@ -28,8 +28,7 @@ def moved(rows, positions, degrees=0.2):
 
 def track(states, step_s, m_per_s=4):
     return [
-        ("a", START_S + at * step_s, 10.0, at * step_s * m_per_s / 111e3, int(one))
-        for at, one in enumerate(states)
+        ("a", START_S + at * step_s, 10.0, at * step_s * m_per_s / 111e3, int(one)) for at, one in enumerate(states)
     ]
 
 
@@ -51,10 +50,7 @@ def test_spikes_go_and_their_neighbours_stay(step_s, spikes):
 
 @pytest.mark.parametrize("step_s", RATES_S)
 def test_fast_driving_a_u_turn_and_a_lasting_jump_are_no_spikes(step_s):
-    rows = [
-        (*row[:3], min(at, 20 - at) * step_s * 36 / 111e3, 0)
-        for at, row in enumerate(track("0" * 30, step_s))
-    ]
+    rows = [(*row[:3], min(at, 20 - at) * step_s * 36 / 111e3, 0) for at, row in enumerate(track("0" * 30, step_s))]
     rows = moved(rows, range(20, 30))
     assert cleaned(rows)[0] == rows
 

@@ -61,9 +61,7 @@ def test_a_bad_setting_is_refused_by_its_flag(settings):
 
 
 def test_reading_and_cleaning_import_no_pandas(tmp_path):
-    write(
-        tmp_path / "a.csv", respelled(ROWS, time=lambda t: f"{local(t):%d/%m/%Y %T}", lat=lambda y: f" {y}")
-    )
+    write(tmp_path / "a.csv", respelled(ROWS, time=lambda t: f"{local(t):%d/%m/%Y %T}", lat=lambda y: f" {y}"))
     write(tmp_path / "empty.csv", "")
     script = (
         "import sys; from irl_dist.traces.inspection import inspect_logs;"

@@ -14,13 +14,9 @@ def command(
     store: Store,
     lat: Annotated[float | None, typer.Option(help="The cab's latitude.")] = None,
     lon: Annotated[float | None, typer.Option(help="The cab's longitude.")] = None,
-    heading: Annotated[
-        float | None, typer.Option(help="Its heading, in degrees clockwise from north.")
-    ] = None,
+    heading: Annotated[float | None, typer.Option(help="Its heading, in degrees clockwise from north.")] = None,
     time: Time = None,
-    vehicle: Annotated[
-        str | None, typer.Option(help="Sample a route for this cab, so that cabs spread out.")
-    ] = None,
+    vehicle: Annotated[str | None, typer.Option(help="Sample a route for this cab, so that cabs spread out.")] = None,
     seed: Annotated[int | None, typer.Option(help="Sample a route with this seed.")] = None,
     positions: Annotated[
         str | None, typer.Option(help="Advise each JSON line of this file, or of standard input for -.")
@@ -33,9 +29,7 @@ def command(
     from irl_dist.store.model import load_model
 
     if positions is None and (lat is None or lon is None):
-        raise InputError(
-            "Give the cab's position with --lat and --lon, or a stream of them with --positions."
-        )
+        raise InputError("Give the cab's position with --lat and --lon, or a stream of them with --positions.")
     model = load_model(store, version, strategies=[strategy])
     if positions is not None:
         from irl_dist.pipeline.stream import advise_lines
@@ -43,18 +37,14 @@ def command(
         try:
             lines = sys.stdin.buffer if positions == "-" else open(positions, "rb")  # noqa: PTH123, SIM115
         except OSError as error:
-            raise InputError(
-                f"Cannot read --positions {positions}: {error.strerror}. Check the path."
-            ) from error
+            raise InputError(f"Cannot read --positions {positions}: {error.strerror}. Check the path.") from error
         with lines:
             for answer in advise_lines(model, lines, time=time, strategy=strategy, seed=seed):
                 print_json(answer)
                 sys.stdout.flush()
         return
     assert lat is not None and lon is not None  # noqa: PT018
-    advice = model.advise(
-        lat, lon, time or datetime.now(UTC), heading, strategy=strategy, seed=seed, vehicle=vehicle
-    )
+    advice = model.advise(lat, lon, time or datetime.now(UTC), heading, strategy=strategy, seed=seed, vehicle=vehicle)
     (print_json if as_json else print_advice)(advice)
 
 
@@ -66,7 +56,8 @@ def print_advice(advice: Any) -> None:
         rows.append((name or "(unnamed)", f"{metres:,.0f}", f"{minutes:.1f}"))
     print_table(f"Route for {advice.slot}", ["Street", "Metres", "Minutes"], rows)
     print(
-        f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. Expected search: {advice.expected_minutes:.1f} min."
+        f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. "
+        f"Expected search: {advice.expected_minutes:.1f} min."
     )
     if stand := advice.stand:
         print(

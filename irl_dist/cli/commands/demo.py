@@ -9,9 +9,7 @@ from irl_dist.cli.summary import print_scores, print_summary
 
 
 def command(
-    out: Annotated[
-        str, typer.Option(help="The folder for the city, its store and its report.")
-    ] = "irl-dist-demo",
+    out: Annotated[str, typer.Option(help="The folder for the city, its store and its report.")] = "irl-dist-demo",
     seed: Annotated[int, typer.Option(min=0, help="Which city to simulate.")] = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -23,9 +21,7 @@ def command(
         print_json(result)
         return
     print_summary(result["train"])
-    print(
-        f"The learned reward's correlation with the hidden demand is {result['reward_follows_demand']:.2f}.\n"
-    )
+    print(f"The learned reward's correlation with the hidden demand is {result['reward_follows_demand']:.2f}.\n")
     print_scores("On three later days", result["evaluation"]["strategies"])
     flags = " ".join(f"--{name} {value}" for name, value in result["position"].items())
     print(f"irl-dist advise {result['train']['store']} {flags}\n")

@@ -17,9 +17,7 @@ def command(
     version: Version = None,
     strategy: Strategy = None,
     since: Annotated[str | None, typer.Option(help="Score only service days from this date on.")] = None,
-    pilot: Annotated[
-        str | None, typer.Option(help="A file of the vehicles that were advised from --since on.")
-    ] = None,
+    pilot: Annotated[str | None, typer.Option(help="A file of the vehicles that were advised from --since on.")] = None,
     by_slot: Annotated[bool, typer.Option("--by-slot", help="Also print the scores of each slot.")] = False,
     as_json: AsJson = False,
     **settings: Any,

@@ -43,14 +43,10 @@ def command(
         )
         for name, direction in found["rewards"].items()
     ]
-    print_table(
-        f"What explains {found['subject']}", ("reward", "prefers", "weight", "resampled", "alone"), rows
-    )
+    print_table(f"What explains {found['subject']}", ("reward", "prefers", "weight", "resampled", "alone"), rows)
     print(_SUMMARY.format(**found))
     for first, *others in found["indistinct"]:
-        print(
-            f"{first} cannot be told from {', '.join(others)}." if others else f"{first} affects no decision."
-        )
+        print(f"{first} cannot be told from {', '.join(others)}." if others else f"{first} affects no decision.")
     if found["comparison"]:
         print()
         _print_comparison(found["comparison"])

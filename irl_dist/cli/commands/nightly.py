@@ -14,9 +14,7 @@ from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 def command(
     traces: Traces,
     out: Annotated[str, typer.Option(help="The model store: a folder or an s3:// prefix.")],
-    roads: Annotated[
-        str | None, typer.Option(help="The road file. Without it, the store's network is kept.")
-    ] = None,
+    roads: Annotated[str | None, typer.Option(help="The road file. Without it, the store's network is kept.")] = None,
     as_json: AsJson = False,
     **settings: Any,
 ) -> None:

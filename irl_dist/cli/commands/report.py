@@ -11,12 +11,8 @@ def command(
     out: Annotated[str, typer.Option(help="The page to write.")] = "report.html",
     version: Version = None,
     evaluation: Annotated[str | None, typer.Option(help="A file of what `evaluate --json` printed.")] = None,
-    explain: Annotated[
-        bool, typer.Option(help="Also explain the fleet's turns, which takes longest.")
-    ] = True,
-    png: Annotated[
-        bool, typer.Option("--png", help="Also draw the paper's pair of maps, beside the page.")
-    ] = False,
+    explain: Annotated[bool, typer.Option(help="Also explain the fleet's turns, which takes longest.")] = True,
+    png: Annotated[bool, typer.Option("--png", help="Also draw the paper's pair of maps, beside the page.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write one offline page of maps, street lists and evidence."""

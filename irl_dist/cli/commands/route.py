@@ -23,10 +23,7 @@ def command(
         print_json(found)
         return
     streets = [list(roads) for _, roads in groupby(found["route"], lambda road: road["name"])]
-    rows = [
-        (roads[0]["name"] or "(unnamed)", f"{sum(road['length_m'] for road in roads):,.0f}")
-        for roads in streets
-    ]
+    rows = [(roads[0]["name"] or "(unnamed)", f"{sum(road['length_m'] for road in roads):,.0f}") for roads in streets]
     print_table(f"Route for {found['slot'] or 'any time of day'}", ["Street", "Metres"], rows)
     print(f"{found['length_m'] / 1000:.1f} km, about {found['expected_minutes']:.1f} min.")
     costs = "Costs learned by Rank IRL" if found["costs"] == "rank-irl" else "Mean travel times only"

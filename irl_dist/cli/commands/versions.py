@@ -10,9 +10,7 @@ def command(store: Store, as_json: AsJson = False) -> None:
 
     versions = list_versions(store)
     if as_json:
-        print_json(
-            {"current": next((one["id"] for one in versions if one["current"]), None), "versions": versions}
-        )
+        print_json({"current": next((one["id"] for one in versions if one["current"]), None), "versions": versions})
     else:
         header = ["Version", "", "First day", "Last day", "Trial gain", "MB"]
         print_table(f"Versions of {store}", header, map(_row, versions))

@@ -40,9 +40,7 @@ class Explanation:
     decisions: Verdicts  # By the MDP solved for these weights.
     alone: dict[str, Verdicts]  # The same for each reward by itself.
     indistinct: list[tuple[str, ...]]  # Rewards that can stand in for each other; a lone one changes nothing.
-    violations: (
-        int  # The programme's objective: binaries that are 1, each counted as often as it was observed.
-    )
+    violations: int  # The programme's objective: binaries that are 1, each counted as often as it was observed.
     lower_bound: int  # On that objective, over all weights, with the successor features held as they are.
     rounds: int
 

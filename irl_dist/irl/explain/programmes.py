@@ -83,9 +83,7 @@ def lower_bound(constraints: Constraints, weights: Floats, limits: Limits) -> in
     if not contested.violations(weights):
         return round(hopeless)
     if len(contested.counts) <= limits.binaries:
-        return round(
-            hopeless + _branch_and_bound(contested, weights, np.zeros_like(weights), limits.nodes)[1]
-        )
+        return round(hopeless + _branch_and_bound(contested, weights, np.zeros_like(weights), limits.nodes)[1])
     block = contested.group // RELAXATION_GROUPS
     return round(hopeless + sum(_relaxed_bound(contested.only(block == n)) for n in range(block[-1] + 1)))
 
@@ -110,9 +108,7 @@ def _solve_milp(constraints: Constraints, start: Floats, tie_break: Floats, limi
     return seed
 
 
-def _branch_and_bound(
-    constraints: Constraints, seed: Floats, tie_break: Floats, nodes: int
-) -> tuple[Floats, float]:
+def _branch_and_bound(constraints: Constraints, seed: Floats, tie_break: Floats, nodes: int) -> tuple[Floats, float]:
     rewards, groups = len(seed), len(constraints.counts)
     if not groups and not tie_break.any():
         return seed, 0.0
@@ -162,9 +158,7 @@ def _programme(matrix: Any, floor: float, costs: Floats, extras: int, least_extr
     highs.addVars(columns, np.repeat([0.0, least_extra], [rewards, extras]), np.ones(columns))
     highs.changeColsCost(columns, np.arange(columns), costs)
     highs.addRow(1.0, 1.0, rewards, np.arange(rewards), np.ones(rewards))
-    highs.addRows(
-        count, np.full(count, floor), np.full(count, np.inf), rows.nnz, rows.indptr, rows.indices, rows.data
-    )
+    highs.addRows(count, np.full(count, floor), np.full(count, np.inf), rows.nnz, rows.indptr, rows.indices, rows.data)
     return highs
 
 

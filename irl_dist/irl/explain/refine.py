@@ -15,9 +15,7 @@ from irl_dist.irl.explain.study import Study
 from irl_dist.irl.explain.trust import block_numbers, split
 from irl_dist.irl.explain.verdicts import Verdicts
 
-STANDARD_ERRORS = (
-    2.0  # By which a transform must gain on held-out decisions; luck does so once in forty tries.
-)
+STANDARD_ERRORS = 2.0  # By which a transform must gain on held-out decisions; luck does so once in forty tries.
 EXPONENT_SPAN = 3.0  # The exponent at a reward's largest value; the reward itself could overflow.
 
 

@@ -66,9 +66,7 @@ class Study:
         self._chosen = np.searchsorted(self._rows, chosen)[self._pair_decision]
 
     def with_rewards(self, rewards: Mapping[str, ArrayLike]) -> "Study":
-        return Study(
-            rewards, self._dynamics, self._states, self.decisions, self._discount, centre=self._centre
-        )
+        return Study(rewards, self._dynamics, self._states, self.decisions, self._discount, centre=self._centre)
 
     def free(self, among: ArrayLike | None = None) -> Bools:
         """Which of the selected decisions had an alternative."""

@@ -29,9 +29,7 @@ class Area:
         onward = np.concatenate([place_of[network.turn_to[turns]], stays])
         turn = np.concatenate([turns, np.full(len(roads), -1)])
         order = np.argsort(place, kind="stable")
-        return cls(
-            network, roads, ragged.starts(np.bincount(place)), place[order], onward[order], turn[order]
-        )
+        return cls(network, roads, ragged.starts(np.bincount(place)), place[order], onward[order], turn[order])
 
     @classmethod
     def busiest(cls, network: Network, traffic: Floats, most: int) -> "Area":

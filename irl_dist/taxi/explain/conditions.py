@@ -13,9 +13,7 @@ SHORT_ROAD_SHARE = 0.25  # No road takes less than a step. At most this share of
 PRIOR_DROP_OFFS = 1e-3  # For each road, so that a slot in which no search began in the area still has some.
 
 
-def slot_conditions(
-    activity: Activity, demand: Demand, pickups: Floats, wait_min: Floats, slot: int
-) -> Conditions:
+def slot_conditions(activity: Activity, demand: Demand, pickups: Floats, wait_min: Floats, slot: int) -> Conditions:
     """`pickups` and `wait_min` are [roads, slots], the latter NaN but at stands."""
     runs, own = activity.runs, activity.slot == slot
     searches, trips = own & activity.is_search, own & activity.is_trip

@@ -53,9 +53,7 @@ class Plan(NamedTuple):
 def build_model(area: Area, conditions: Conditions, step_s: float, horizon_s: float) -> PlaceAndTime:
     late, steps = np.modf(np.maximum(conditions.seconds[area.roads] / step_s, 1))
     drop_offs = conditions.drop_offs[area.roads]
-    horizon, stop_steps, trip_steps = (
-        max(1, round(s / step_s)) for s in (horizon_s, STOP_S, conditions.trip_s)
-    )
+    horizon, stop_steps, trip_steps = (max(1, round(s / step_s)) for s in (horizon_s, STOP_S, conditions.trip_s))
     chance = np.concatenate([conditions.chance[area.roads], conditions.stop_chance[area.roads]])
     return PlaceAndTime(
         horizon,

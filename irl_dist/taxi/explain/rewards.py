@@ -100,9 +100,7 @@ def straightness(network: Network, from_road: Ints, road: Ints) -> Floats:
         east, north = (metres[point + 1] - metres[point] for metres in (network.x, network.y))
         return np.arctan2(east, north)
 
-    return (
-        np.cos(bearing(network.point_start[road]) - bearing(network.point_start[from_road + 1] - 2)) - 1
-    ) / 2
+    return (np.cos(bearing(network.point_start[road]) - bearing(network.point_start[from_road + 1] - 2)) - 1) / 2
 
 
 def _unless_constant(values: Floats) -> Floats:
@@ -114,8 +112,7 @@ def _checked(name: str, given: ArrayLike, moves: Moves) -> Floats:
     values = as_numbers(given, f"values of the reward {name!r}")
     if values.shape != moves.road.shape:
         raise InputError(
-            f"The reward {name!r} has shape {values.shape}. "
-            f"Return a number for each of the {len(moves.road):,} moves."
+            f"The reward {name!r} has shape {values.shape}. Return a number for each of the {len(moves.road):,} moves."
         )
     _require_finite(name, values, moves.network, moves.road)
     return values

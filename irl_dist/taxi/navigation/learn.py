@@ -101,9 +101,7 @@ def _fit_reward(features: csr_array, ranks: Ints) -> tuple[Floats, Ints]:
     # This scale makes a weight the contrast between a road's fast and slow trips, whatever their number.
     use, trips = features.sum(axis=0), _trips_by_road(features, ranks > 0)
     scale = np.divide(trips, use * (trips + PRIOR_TRIPS), out=np.zeros_like(use), where=use > 0) ** 0.5
-    scaled = csr_array(
-        (features.data * scale[features.indices], features.indices, features.indptr), features.shape
-    )
+    scaled = csr_array((features.data * scale[features.indices], features.indices, features.indptr), features.shape)
     try:
         revision = prune_ranks(scaled, ranks, nu=NU, max_share=PRUNED_SHARE, batch=len(ranks), tolerance=TOLERANCE)
     except (InputError, SolverError) as error:

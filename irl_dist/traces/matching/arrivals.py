@@ -75,10 +75,7 @@ def arrive(routes: Routes, track: Track, work: Work, step: Step, flown: float, b
         if (old_roads >> (place.road & 63)) & 1:
             score, before, hub = _without_hubs(work, step, place, score, before, hub)
         old = work.states[at(min(before, step.high - 1))]
-        if (
-            score - old.score
-            < TOP_SPEED_M_S * (track.time_s[at(step.fix)] - track.time_s[old.seen]) + SLACK_M
-        ):
+        if score - old.score < TOP_SPEED_M_S * (track.time_s[at(step.fix)] - track.time_s[old.seen]) + SLACK_M:
             new.score, new.before, new.hub = score + place.misfit_m, before, hub
             best = min(best, score + place.misfit_m)
     return best

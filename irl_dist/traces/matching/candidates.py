@@ -94,9 +94,7 @@ def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged
         segment = grid.segments[index]
         beside_m, along_m, dx, dy = _foot(segment, x, y)
         squared = np.float32(dx * dx + dy * dy)
-        ends_here = (beside_m <= along_m) | (
-            dx * segment.onward_east + dy * segment.onward_north <= np.float32(0)
-        )
+        ends_here = (beside_m <= along_m) | (dx * segment.onward_east + dy * segment.onward_north <= np.float32(0))
         keys[at(count)] = np.int64(squared.view(np.int32)) << 32 | index  # sorts as the distance does
         count += (squared <= np.float32(RADIUS_M**2)) & (beside_m > np.float32(0)) & ends_here
         prefetch(routes.roads, segment.road)

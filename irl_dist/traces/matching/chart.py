@@ -36,9 +36,7 @@ def build_chart(network: Network) -> Chart:
         span = max(np.ptp(degrees), STEP_DEGREES)
         axes.append(degrees.min() + np.linspace(0, span, min(math.ceil(span / STEP_DEGREES), MAX_STEPS) + 1))
     places = np.stack(network.project(*np.meshgrid(*axes)), axis=2)
-    return Chart(
-        places, *(float(axis.mean()) for axis in axes), *(float(1 / np.diff(axis)[0]) for axis in axes)
-    )
+    return Chart(places, *(float(axis.mean()) for axis in axes), *(float(1 / np.diff(axis)[0]) for axis in axes))
 
 
 @kernel

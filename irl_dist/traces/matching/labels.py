@@ -120,9 +120,7 @@ def _new_pool(roads: int) -> _Pool:
     entries = np.empty(capacity * BLOCK, np.int64)
     older, owner = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
     entries[: roads * BLOCK], older[:roads], owner[:roads] = END, -1, np.arange(roads)
-    return _Pool(
-        entries, older, owner, np.arange(roads) * BLOCK, np.zeros(roads, np.int32), np.array([roads])
-    )
+    return _Pool(entries, older, owner, np.arange(roads) * BLOCK, np.zeros(roads, np.int32), np.array([roads]))
 
 
 def _packed(pool: _Pool) -> Labels:

@@ -69,9 +69,7 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
         fix_away_m=np.full(len(fixes), np.nan, np.float32),
     )
     count, room = 0, PASSES_PER_FIX * len(fixes) + 2 * MAX_ROUTE_ROADS
-    for vehicle, (low, high) in enumerate(
-        zip(fixes.vehicle_start[:-1], fixes.vehicle_start[1:], strict=True)
-    ):
+    for vehicle, (low, high) in enumerate(zip(fixes.vehicle_start[:-1], fixes.vehicle_start[1:], strict=True)):
         x, y = matcher.chart.to_metres(fixes.lon[low:high], fixes.lat[low:high])
         track = sealed(Track(x, y, fixes.time_s[low:high], _useful_headings(fixes, slice(low, high), x, y)))
         judged = find_candidates(grid, routes, track, work)

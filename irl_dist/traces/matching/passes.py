@@ -79,9 +79,7 @@ def write_passes(
         if state.kind != SKIPPED:
             out.fix_away_m[first_fix + state.fix] = state.away_m
             for fix in range(state.fix, state.seen + 1):
-                ahead_m = (track.x[at(fix)] - place.x) * place.east + (
-                    track.y[at(fix)] - place.y
-                ) * place.north
+                ahead_m = (track.x[at(fix)] - place.x) * place.east + (track.y[at(fix)] - place.y) * place.north
                 fixes = _place(piece.placed, fixes, fix, zero_m[end - 1 - count] + place.offset_m + ahead_m)
         if step + 1 == len(chosen) or states[chosen[step + 1]].kind == STARTED:
             if fixes > 1:

@@ -62,9 +62,7 @@ def spread(items: Sequence[T], count: int | None) -> list[T]:
     return [items[at] for at in positions.round().astype(int)]
 
 
-def split_file(
-    file: LogFile, settings: LogSettings, piece_bytes: int, at_most: int | None = None
-) -> list[Piece]:
+def split_file(file: LogFile, settings: LogSettings, piece_bytes: int, at_most: int | None = None) -> list[Piece]:
     """Pieces of about this size, where the format allows a reader to begin in the middle."""
     if file.size <= piece_bytes:
         return [Piece(file)]
@@ -149,9 +147,7 @@ def _parquet_tables(stream: IO[bytes], piece: Piece, settings: LogSettings, rows
     wanted = [names[at] for at in positions.values()]
     for name in wanted:
         if names.count(name) > 1 or pa.types.is_nested(reader.schema_arrow.field(name).type):
-            raise InputError(
-                f"In {piece.file.path}, {name!r} is not one plain column. Skip it with --columns."
-            )
+            raise InputError(f"In {piece.file.path}, {name!r} is not one plain column. Skip it with --columns.")
     try:
         for batch in reader.iter_batches(max(rows, 1), piece.span, wanted, use_threads=False):
             yield pa.Table.from_batches([batch]).select(wanted).rename_columns(list(positions))
@@ -210,9 +206,7 @@ def _text_tables(
             if block:
                 yield _parse(block, layout, piece.file, tally)
     except UnicodeError as error:
-        raise InputError(
-            f"{piece.file.path} is not {settings.encoding}: {error}. Mend --encoding."
-        ) from error
+        raise InputError(f"{piece.file.path} is not {settings.encoding}: {error}. Mend --encoding.") from error
     if layout is None:
         raise NoLogError("empty")
 

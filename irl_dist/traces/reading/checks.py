@@ -92,9 +92,7 @@ def check_any_rows(source: str, tally: Tally, rows: int) -> None:
 def settle_extent(source: str, rows: pa.Table, reading: Reading, tally: Tally) -> Reading:
     """Add where and when the log lies, by which strays are known."""
     lon, lat, time_ms = (as_numpy(rows[name]).astype(float) for name in ("lon", "lat", "time_ms"))
-    centre_lon, centre_lat, middle_ms = (
-        np.quantile(one, 0.5, method="higher") for one in (lon, lat, time_ms)
-    )
+    centre_lon, centre_lat, middle_ms = (np.quantile(one, 0.5, method="higher") for one in (lon, lat, time_ms))
     far = rules.far_away(lon, lat, (centre_lon, centre_lat))
     if _many(far.sum(), len(far)) or far.all():
         raise InputError(
@@ -110,9 +108,7 @@ def settle_extent(source: str, rows: pa.Table, reading: Reading, tally: Tally) -
             "Give fewer years, and check --columns."
         )
     if middle_ms < GPS_ERA_MS:
-        early = (
-            f"The times of --traces {source}, such as {middle_ms / 1000:.15g}, fall in {_day(middle_ms).year}"
-        )
+        early = f"The times of --traces {source}, such as {middle_ms / 1000:.15g}, fall in {_day(middle_ms).year}"
         # A spreadsheet counts days from 1900, so that a whole log seems to last seconds.
         if reading.needs_flag or (3e7 < middle_ms < 6e7 and np.median(np.diff(np.sort(time_ms))) < 10):
             raise InputError(f"{early} as Unix time. Write Unix or ISO 8601 times, or give --time-format.")
@@ -141,8 +137,7 @@ def check_vehicles(source: str, fixes: Fixes, tally: Tally, named_by_file: bool)
     # A vehicle column is believed unless nearly all rows clash.
     if _many(clashes + jumps, rows) if named_by_file else _many(clashes, 4 * rows):
         cause = (
-            "With no vehicle column, files of one name are one cab. "
-            "Name that column by --columns, or rename the files"
+            "With no vehicle column, files of one name are one cab. Name that column by --columns, or rename the files"
             if named_by_file
             else "Check that --columns names the vehicle, and that times were not rounded"
         )

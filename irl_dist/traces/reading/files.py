@@ -31,9 +31,7 @@ def list_files(source: str) -> list[LogFile]:
     """The files that a file, folder, glob or s3:// prefix names, sorted."""
     found = dict(_list_s3(source) if source.startswith(S3) else _list_local(source))
     if not found:
-        raise InputError(
-            f"--traces {source} names no file. Give a file, a folder, a glob or an s3:// prefix."
-        )
+        raise InputError(f"--traces {source} names no file. Give a file, a folder, a glob or an s3:// prefix.")
     root = os.path.commonprefix(list(found)).rpartition("/")[0]  # noqa: RUF071 (commonpath breaks s3://)
     return [LogFile(path, path[len(root) + 1 :], size) for path, size in sorted(found.items())]
 
@@ -105,9 +103,7 @@ class _S3Object(io.RawIOBase):
         try:
             data = memoryview(bucket_store(bucket).get_range(key, start=self.position, length=length))
         except (BaseError, OSError) as error:
-            raise InputError(
-                f"Cannot read {self.file.path}: {problem_of(error)}. Check access to it."
-            ) from None
+            raise InputError(f"Cannot read {self.file.path}: {problem_of(error)}. Check access to it.") from None
         buffer[: len(data)] = data
         self.position += len(data)
         return len(data)
@@ -131,6 +127,4 @@ def is_parquet(stream: io.BufferedReader) -> bool:
 def decompressed(stream: io.BufferedReader) -> IO[bytes]:
     """The stream's content, or the stream itself if it is not compressed."""
     start = stream.peek(8)
-    return next(
-        (opener(stream) for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), stream
-    )
+    return next((opener(stream) for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), stream)

@@ -38,6 +38,4 @@ def flag_values(column: pa.ChunkedArray) -> Labels:
 def common_values(counts: Counter[str]) -> list[str]:
     """The values that are not rare, the most frequent first. A lone blank is a cut-off line."""
     least = RARE_SHARE * counts.total()
-    return [
-        value for value, rows in counts.most_common() if rows >= (10 * least if value == BLANK else least)
-    ]
+    return [value for value, rows in counts.most_common() if rows >= (10 * least if value == BLANK else least)]

@@ -46,10 +46,7 @@ _NAMES = {
     "heading": ("heading", "headingdeg bearing course azimuth direction angle 方向"),
 }
 _MEANINGS = {
-    name: (role, doubt)
-    for role, tiers in _NAMES.items()
-    for doubt, tier in enumerate(tiers)
-    for name in tier.split()
+    name: (role, doubt) for role, tiers in _NAMES.items() for doubt, tier in enumerate(tiers) for name in tier.split()
 }
 
 

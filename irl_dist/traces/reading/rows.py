@@ -43,11 +43,7 @@ _REQUIRED = {
     "lat": pa.float64(),
     "state": pa.int8(),
 }
-_TYPES = (
-    _REQUIRED
-    | {"driver": _TEXT, "booked": pa.bool_()}
-    | dict.fromkeys(("fare", "speed", "heading"), pa.float32())
-)
+_TYPES = _REQUIRED | {"driver": _TEXT, "booked": pa.bool_()} | dict.fromkeys(("fare", "speed", "heading"), pa.float32())
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_./]?([01]\d)[-_./]?([0-3]\d)(?!\d)")
 
 
@@ -166,9 +162,7 @@ def _day_ms(cells: Cells, reading: Reading) -> Floats | float:
         return date_ms(log_date or "", PLAIN_DATES)
     found = [_DATE_IN_NAME.findall(file.path) for file in cells.files]
     for file in (file for file, dates in zip(cells.files, found, strict=True) if not dates):
-        raise InputError(
-            f"{file.path} has no date such as 2018-01-04 in its name. Give --log-date that date."
-        )
+        raise InputError(f"{file.path} has no date such as 2018-01-04 in its name. Give --log-date that date.")
     return np.array([date_ms("-".join(dates[-1]), PLAIN_DATES) for dates in found])[cells.file]
 
 

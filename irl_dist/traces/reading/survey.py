@@ -34,9 +34,7 @@ def _dates(cells: Cells) -> set[str]:
     return dates
 
 
-def settle_dates(
-    cells: Iterable[Cells], sampled: int, settings: LogSettings, tally: Tally
-) -> tuple[str, ...]:
+def settle_dates(cells: Iterable[Cells], sampled: int, settings: LogSettings, tally: Tally) -> tuple[str, ...]:
     """The formats of the log's dates. Cells beyond the first `sampled` are read only while in doubt."""
     if settings.time_format:
         return (date_part(settings.time_format) or "", *PLAIN_DATES)
@@ -62,11 +60,7 @@ def settle_dates(
             break
     options = fitting or [pattern for pattern, read in readable.items() if read]
     flags = " or ".join(f"--time-format '{pattern} %H:%M:%S'" for pattern in options)
-    trouble = (
-        "nothing that was read tells the day from the month"
-        if fitting
-        else "other dates are in another order"
-    )
+    trouble = "nothing that was read tells the day from the month" if fitting else "other dates are in another order"
     raise InputError(f"{example}, and {trouble}. Give {flags}.")
 
 
@@ -91,10 +85,7 @@ def _quoted(counts: Counter[str]) -> str:
 
 def check_booked(samples: list[Cells]) -> None:
     counts, path = _value_counts(samples, "booked")
-    if (
-        sum(rows for value, rows in counts.items() if value not in BOOKED)
-        > MAX_OTHER_SHARE**2 * counts.total()
-    ):
+    if sum(rows for value, rows in counts.items() if value not in BOOKED) > MAX_OTHER_SHARE**2 * counts.total():
         raise InputError(
             f"In {path}, the booked column holds {_quoted(counts)}. "
             "Write 1 for a dispatched pickup and 0 otherwise, or skip the column with _ in --columns."
@@ -144,9 +135,7 @@ def _completed(given: dict[str, int], counts: Counter[str], role: str, question:
     missing = {VACANT, OCCUPIED} - set(given.values())
     rest = [value for value in common_values(counts) if value not in given]
     if not given.keys() & counts.keys() and (len(rest) > 1 or not missing):
-        raise InputError(
-            question.replace("the log does not show what each means", "none is among those given")
-        )
+        raise InputError(question.replace("the log does not show what each means", "none is among those given"))
     if not missing:
         return given
     state = missing.pop()

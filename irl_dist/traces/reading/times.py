@@ -16,7 +16,7 @@ from irl_dist.traces.reading.columns import PADDING, Labels, numbers
 DAY_MS = 86_400_000
 ADJACENT_MS = 600_000  # Rows this close belong to one stretch of driving.
 LATEST_MS = 7e12  # the year 2191, within what time zone rules can be asked about
-PLAIN_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日")
+PLAIN_DATES: tuple[str, ...] = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日")
 PLAIN_DATES += ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
 # Only the log's own dates can tell these apart. Nobody writes the month first with dots.
 RIVAL_DATES = tuple(

@@ -33,14 +33,10 @@ def test_the_milp_agrees_with_brute_force_even_without_a_good_seed(seed, monkeyp
     monkeypatch.setattr(programmes, "search_weights", lambda constraints, rng, start: start)
     constraints, start = random_constraints(seed, 20), np.eye(3)[0]
     fewest = brute_force(strict(constraints))
-    assert (
-        strict(constraints).violations(programmes.fewest_violations(constraints, start, Limits())) == fewest
-    )
+    assert strict(constraints).violations(programmes.fewest_violations(constraints, start, Limits())) == fewest
     assert programmes.lower_bound(strict(constraints), start, Limits()) == fewest
     loose = constraints.normalised(0)
-    assert loose.violations(
-        programmes.fewest_violations_or_ties(constraints, start, Limits())
-    ) == brute_force(loose)
+    assert loose.violations(programmes.fewest_violations_or_ties(constraints, start, Limits())) == brute_force(loose)
 
 
 @pytest.mark.parametrize("limits", [Limits(binaries=10), Limits(nodes=1, binaries=1000)])
@@ -48,11 +44,7 @@ def test_at_a_limit_the_answer_is_near_the_optimum_and_the_bound_holds(limits):
     constraints = random_constraints(0, 120)
     weights = programmes.fewest_violations(constraints, np.eye(3)[0], limits)
     fewest = brute_force(strict(constraints))
-    assert (
-        strict(constraints).contested()[1]
-        < programmes.lower_bound(strict(constraints), weights, limits)
-        <= fewest
-    )
+    assert strict(constraints).contested()[1] < programmes.lower_bound(strict(constraints), weights, limits) <= fewest
     assert fewest <= strict(constraints).violations(weights) <= 1.02 * fewest
 
 

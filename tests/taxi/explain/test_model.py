@@ -42,8 +42,7 @@ class Town:
 
     def drive(self, weights, count, random_share=0.0):
         mixed = sum(
-            weight * self.rewards[name] / np.sqrt(np.mean(self.rewards[name] ** 2))
-            for name, weight in weights.items()
+            weight * self.rewards[name] / np.sqrt(np.mean(self.rewards[name] ** 2)) for name, weight in weights.items()
         )
         pairs = zip(self.dynamics.models, np.split(mixed, 2), strict=True)
         worth = np.concatenate([worth_by_matrix(self.area, *pair) for pair in pairs])
@@ -51,9 +50,7 @@ class Town:
         first, options = np.unique(states, return_index=True)[1], np.bincount(states)
         state = self.rng.integers(len(first), size=count)
         best = np.lexsort((-worth, states))[first[state]]
-        return np.where(
-            self.rng.random(count) < random_share, first[state] + self.rng.integers(options[state]), best
-        )
+        return np.where(self.rng.random(count) < random_share, first[state] + self.rng.integers(options[state]), best)
 
     def study(self, decisions):
         return Study(self.rewards, self.dynamics, self.dynamics.states, decisions, 1.0)
@@ -68,9 +65,7 @@ def test_the_backward_pass_equals_a_solve_on_explicit_transitions(step_s, horizo
     rng = np.random.default_rng(1)
     area, conditions = grid_city(5, rng)
     model, reward = build_model(area, conditions, step_s, horizon_s), rng.normal(size=len(area.place))
-    np.testing.assert_allclose(
-        reward + solve_model(model, reward).onward, worth_by_matrix(area, model, reward)
-    )
+    np.testing.assert_allclose(reward + solve_model(model, reward).onward, worth_by_matrix(area, model, reward))
 
 
 def test_a_drive_takes_its_mean_time_whatever_the_step():
@@ -83,9 +78,7 @@ def test_the_values_of_each_reward_under_a_policy_add_up_to_those_of_their_mix()
     town = Town()
     rows, mixed = np.arange(len(town.dynamics.states)), sum(town.rewards.values())
     outlook = town.dynamics.optimise(mixed, rows)
-    np.testing.assert_allclose(
-        town.dynamics.follow(outlook.policy, town.rewards, rows).sum(axis=1), outlook.onward
-    )
+    np.testing.assert_allclose(town.dynamics.follow(outlook.policy, town.rewards, rows).sum(axis=1), outlook.onward)
 
 
 @pytest.mark.parametrize("random_share", [0.0, 0.1])

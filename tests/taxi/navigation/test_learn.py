@@ -61,9 +61,7 @@ def logged(ways, seconds, hour=NIGHT):
     )
     run, step = np.repeat(np.arange(count), sizes), np.concatenate([np.arange(size) for size in sizes])
     turn = np.where(step == sizes[run] - 1, -1, 0)
-    activity = Activity.of(
-        [NamedRuns(date(1970, 1, 5), runs, ["cab"], [])], Calendar.of("UTC", TrainSettings())
-    )
+    activity = Activity.of([NamedRuns(date(1970, 1, 5), runs, ["cab"], [])], Calendar.of("UTC", TrainSettings()))
     return activity, [Passes(run, step, np.concatenate(ways), turn, np.concatenate(seconds))]
 
 
@@ -94,9 +92,7 @@ def test_the_factors_find_slow_roads_that_blurred_times_hide(blurred):
 def test_minutes_follow_the_true_times_of_each_slot(ways):
     hour = np.where(np.arange(len(ways)) % 2, NIGHT, RUSH)
     slowing = np.where(hour == RUSH, 2, 1)
-    activity, passes = logged(
-        ways, [TRUE_S[way] * slow for way, slow in zip(ways, slowing, strict=True)], hour
-    )
+    activity, passes = logged(ways, [TRUE_S[way] * slow for way, slow in zip(ways, slowing, strict=True)], hour)
     costs = learn_road_costs(activity, passes, NETWORK)
     for trip in (0, 1):
         error = 60 * costs.minutes(activity.slot[trip]) / (slowing[trip] * TRUE_S) - 1
@@ -107,9 +103,7 @@ def test_a_trip_is_not_slow_for_being_long_or_in_the_rush(ways):
     rng = np.random.default_rng(3)
     hour, dawdles = rng.choice([NIGHT, RUSH], len(ways)), rng.random(len(ways)) < 0.25
     pace_s = 20.0 * np.where(hour == RUSH, 4, 1) * np.where(dawdles, 3, 1)
-    activity, _ = logged(
-        ways, [np.full(len(way), pace) for way, pace in zip(ways, pace_s, strict=True)], hour
-    )
+    activity, _ = logged(ways, [np.full(len(way), pace) for way, pace in zip(ways, pace_s, strict=True)], hour)
     rank = rank_trips(activity, NETWORK, activity.is_trip).rank
     assert np.mean(rank[dawdles & (rank > 0)] == 3) > 0.99
     for group in (hour == RUSH, activity.runs.passes > 9):

@@ -31,9 +31,7 @@ def test_a_way_is_legal_and_as_cheap_as_any(seed):
     roads, driven = cheapest_way(network, cost, origins, ends)
 
     best = min(
-        (1 - a.share) * cost[a.road] + between[a.road, b.road] + b.share * cost[b.road]
-        for a in origins
-        for b in ends
+        (1 - a.share) * cost[a.road] + between[a.road, b.road] + b.share * cost[b.road] for a in origins for b in ends
     )
     assert driven @ cost[roads] + turn_cost[roads[:-1], roads[1:]].sum() == pytest.approx(best)
     assert network.core[roads].all()

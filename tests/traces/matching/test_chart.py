@@ -18,9 +18,7 @@ def test_the_chart_agrees_with_pyproj_over_the_network_and_just_beyond(lon, lat,
     network = diagonal(lon, lat, span)
     east, north = np.random.default_rng(0).uniform(-0.001, span + 0.001, (2, 500))
     places = (lon + east + 180) % 360 - 180, lat + north
-    assert build_chart(network).to_metres(*places) == pytest.approx(
-        np.array(network.project(*places)), abs=0.1
-    )
+    assert build_chart(network).to_metres(*places) == pytest.approx(np.array(network.project(*places)), abs=0.1)
 
 
 def test_places_elsewhere_or_of_no_number_stay_far_from_the_network():

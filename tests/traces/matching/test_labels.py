@@ -11,13 +11,9 @@ from tests.traces.matching.drives import rough_town
 
 def costs(network):
     """From the end of each road to the start of each other: by the labels, and by SciPy."""
-    forward, backward = turn_graphs(
-        network, build_grid(network).segments, np.arange(len(network), dtype="i4")
-    )
+    forward, backward = turn_graphs(network, build_grid(network).segments, np.arange(len(network), dtype="i4"))
     count, own = len(network), forward.road_cost.astype(float)
-    both = labels.build_labels(
-        forward, backward, labels.quadtree(network.x, network.y, network.point_start)[1]
-    )
+    both = labels.build_labels(forward, backward, labels.quadtree(network.x, network.y, network.point_start)[1])
     tables = []
     for start, entries in both:
         slots = np.flatnonzero(entries != labels.END)
@@ -28,9 +24,7 @@ def costs(network):
         np.fill_diagonal(table, -own)
         tables.append(table)
     found = np.array([(ahead + own + tables[1]).min(axis=1) for ahead in tables[0]])
-    steps = csr_array(
-        (forward.turn_cost + own[network.turn_to], network.turn_to, network.turn_start), (count, count)
-    )
+    steps = csr_array((forward.turn_cost + own[network.turn_to], network.turn_to, network.turn_start), (count, count))
     return found, dijkstra(steps) - own, both[0].entries.size
 
 

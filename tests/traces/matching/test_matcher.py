@@ -184,9 +184,7 @@ def test_a_vehicle_is_matched_alike_alone_in_company_and_after_pickling(monkeypa
     monkeypatch.setattr(matcher, "MAX_ROUTE_ROADS", matcher.MAX_ROUTE_ROADS // 2)
     together = match_fixes(pickle.loads(pickle.dumps(built, protocol=4)), fixes_of(*tracks, every_s=60))
     for name in ("road", "entered_s", "seconds", "turn", "fix_offset_m"):
-        np.testing.assert_array_equal(
-            getattr(together, name), np.concatenate([getattr(one, name) for one in alone])
-        )
+        np.testing.assert_array_equal(getattr(together, name), np.concatenate([getattr(one, name) for one in alone]))
 
 
 def test_a_network_with_no_turns_works():
@@ -195,9 +193,7 @@ def test_a_network_with_no_turns_works():
 
 
 def test_a_dead_end_is_driven_in_and_out():
-    network = network_of(
-        {0: (0, 0), 1: (300, 0), 2: (600, 0), 3: (300, 150)}, both_ways([(0, 1), (1, 2), (1, 3)])
-    )
+    network = network_of({0: (0, 0), 1: (300, 0), 2: (600, 0), 3: (300, 150)}, both_ways([(0, 1), (1, 2), (1, 3)]))
     matched = matched_on(network, [(100, 0), (300, 140), (500, 0)], every_s=45)
     assert pieces(network, matched) == [[0, 1, 3, 1, 2]]
 

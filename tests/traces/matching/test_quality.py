@@ -59,9 +59,7 @@ def test_swapped_coordinates_are_refused_with_the_likely_causes(matcher):
 
 
 def test_a_long_stay_in_a_depot_off_the_map_is_no_poor_match(matcher):
-    track = np.concatenate(
-        [along([(0, 0), (2900, 0), (2900, 2900), (0, 2900)], 35), np.full((2000, 2), -300)]
-    )
+    track = np.concatenate([along([(0, 0), (2900, 0), (2900, 2900), (0, 2900)], 35), np.full((2000, 2), -300)])
     fixes = fixes_of(track, every_s=10)
     check(matcher, fixes)
     with pytest.raises(InputError, match="Only"):
