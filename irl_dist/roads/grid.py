@@ -85,13 +85,13 @@ def _segments(network: Network) -> NDArray[Any]:
     segments["length_m"] = length_m
     segments["offset_m"] = before_m - np.repeat(before_m[np.cumsum(counts) - counts], counts)
     segments["road"] = np.repeat(np.arange(len(counts)), counts)
-    first, last = end_segments(network)
+    leading, last = end_segments(network)
     source, target = network.turn_from[~network.u_turn], network.turn_to[~network.u_turn]
     only = np.bincount(source)[source] == 1
     for axis in ("east", "north"):
         onward = np.roll(segments[axis], -1)
         onward[last] = 0
-        onward[last[source[only]]] = segments[axis][first[target[only]]]
+        onward[last[source[only]]] = segments[axis][leading[target[only]]]
         segments[f"onward_{axis}"] = onward
     return segments
 

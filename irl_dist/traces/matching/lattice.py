@@ -60,7 +60,8 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
     """Fill the end of `chosen` with the likeliest states at the judged fixes, and return where they begin."""
     time_s, states = track.time_s, work.states
     low = high = now = 0  # the last layer is states[low:high]
-    leader, redone = np.int64(-1), -1
+    leader: Any = np.int64(-1)
+    redone = -1
     undo = low, high, now, leader
     while now < count:
         judged, following = work.judged[at(now)], work.judged[at(now + 1)]
@@ -69,7 +70,7 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
         for index in range(PREFETCHED):
             for block in range(2):
                 prefetch(routes.behind, work.candidates[at(last + index)].behind + block * BLOCK)
-        step = Step(low, high, first, last, fix, WIDE_BEAM_M if now == redone else BEAM_M)
+        step = Step(low, high, first, last, fix, WIDE_BEAM_M if now == redone else BEAM_M)  # type: ignore[arg-type]
         flown, straight_m = _flown(track, work, step)
         skip_m = SKIP_M + SKIP_M_S * min(time_s[at(fix)] - time_s[at(max(fix - 1, 0))], MAX_GAP_S)
         restart, nearest_m = 0.0, work.candidates[at(first)].misfit_m if first < last else math.inf

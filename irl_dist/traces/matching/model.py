@@ -14,7 +14,7 @@ from irl_dist.arrays import Floats, Ints
 # Without reference counts, handing a tuple of arrays to a helper costs nothing. Kernels allocate nothing.
 kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
 helper = njit(_nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-at = np.uint64  # an unsigned index spares the test for a negative one
+at: Any = np.uint64  # an unsigned index spares the test for a negative one
 # A counter starts as np.int64(0), since a helper would be compiled a second time for a literal.
 
 
