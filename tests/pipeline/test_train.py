@@ -17,6 +17,7 @@ from irl_dist.store.edition import Edition
 from irl_dist.taxi.counts import count_days
 from irl_dist.taxi.demand import Demand
 from irl_dist.taxi.judging import Judge
+from irl_dist.taxi.replay import Replay
 from irl_dist.taxi.strategies import Knowledge
 from irl_dist.taxi.tuning import Recipe, make_plans
 from tests.conftest import logs_of
@@ -233,3 +234,19 @@ def test_exported_features_give_the_regions_margins_in_one_citywide_fit(city_sto
     margins = [region["margin"] for region in Edition.open(city_store).details["regions"]]
     regions = pq.read_table(tmp_path / "roads.parquet").to_pandas().assign(square=citywide.weights**2).groupby("region")
     assert margins == pytest.approx(citywide.optimum * np.sqrt(regions.square.sum().to_numpy()), rel=1e-4)
+
+
+def test_advice_for_the_whole_fleet_is_no_worse_than_none_when_all_follow(city_store, retrain):
+    for_few, (for_all, _) = Edition.open(city_store), retrain(adoption=1.0)
+    activity, streets, fleet = for_few.days.activity(for_few.calendar), for_few.streets, for_few.strategy("fleet")
+    replay = Replay.of(activity, streets, np.ones(len(activity.days), bool), for_few.forecast.minutes)
+    usual, crowded, spread = (
+        np.mean(
+            [
+                replay.run(streets, fleet.probability, one.probability, 1.0, seed).minutes_per_pickup()
+                for seed in range(4)
+            ]
+        )
+        for one in (fleet, for_few.strategy(), for_all.strategy())
+    )
+    assert spread <= usual < crowded
