@@ -11,6 +11,7 @@ from irl_dist.cli.output import print_table
 
 CORES = (16, 128)
 REST = "Start and end"
+TWO_JOBS = ("Trial", "Solving regions", REST)  # Mostly two jobs side by side, so a third core adds little.
 
 
 def counting_bytes() -> None:
@@ -51,7 +52,7 @@ def main() -> None:
     for step, one in seconds[0].items():
         two = seconds[1][step]
         serial = min(max(2 * two / one - 1, 0), 1)  # Amdahl's law
-        estimates = {cores: one * (serial + (1 - serial) / cores) for cores in CORES}
+        estimates = {cores: two if step in TWO_JOBS else one * (serial + (1 - serial) / cores) for cores in CORES}
         totals.update({1: one, 2: two, **estimates})
         rows.append([step, *(f"{time:.1f}" for time in (one, two, *estimates.values())), f"{serial:.0%}"])
     rows.append(["All", *(f"{time:.1f}" for time in totals.values()), f"{2 * totals[2] / totals[1] - 1:.0%}"])
