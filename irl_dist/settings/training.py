@@ -7,7 +7,6 @@ from irl_dist.settings.fields import require, setting
 from irl_dist.settings.logs import accepts, listed
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-STRATEGIES = ("combined", "rank-irl", "demand", "fleet")
 RANKINGS = ("search-time", "vacant-share", "fare")
 REVISIONS = ("prune", "swap", "incremental")
 

@@ -35,7 +35,6 @@ class Activity:
     """Arrays have one entry per run. The runs keep the order in which their batches were given."""
 
     runs: Runs
-    batch_start: Ints  # [batches + 1]
     vehicles: list[str]
     days: list[date]
     day: Ints  # a position in `days`
@@ -59,7 +58,7 @@ class Activity:
         day = np.repeat(np.array([days.index(batch.day) for batch in batches], np.int16), sizes)
         local_s = calendar.local_s(runs.start_s)
         slot = calendar.slots(local_s).astype(np.int16)
-        return cls(runs, np.cumsum([0, *sizes]), vehicles, days, day, local_s, slot, calendar, depots)
+        return cls(runs, vehicles, days, day, local_s, slot, calendar, depots)
 
     @cached_property
     def is_search(self) -> Bools:

@@ -78,7 +78,7 @@ def fit_region(features: csc_array, ranking: Ranking, slot: Ints, slots: int) ->
     rows = csr_array(features, dtype=np.float64)
     groups = [ranking.chosen, ranking.ranks == 1, ranking.ranks == ranking.ranks.max()]
     shares, best, worst = ((group / group.sum()) @ rows for group in groups)
-    scale = np.ones_like(shares) if ranking.nu is None else (shares + RARE_SHARE) ** -0.5
+    scale = np.ones_like(shares) if ranking.nu is None else _scale(shares)
     scaled = csr_array((rows.data * scale[rows.indices], rows.indices, rows.indptr), shape=rows.shape)
     ranked = np.flatnonzero(ranking.ranks)
     weights, margin, status = _fit(scaled[ranked], ranking.ranks[ranked], ranking.nu)
@@ -99,7 +99,7 @@ def revise_ranks(features: csr_array, ranking: Ranking, method: str) -> Ranking:
     if ranking.nu is not None:
         shares = (ranking.chosen / ranking.chosen.sum()) @ features
         # At ν = 1 everyone has slack, and no one stands out.
-        rows, nu = csr_array(rows * (shares + RARE_SHARE) ** -0.5), min(ranking.nu, REVISING_NU)
+        rows, nu = csr_array(rows * _scale(shares)), min(ranking.nu, REVISING_NU)
     if method == "incremental":
         revision = fit_incrementally(rows, given, nu=nu)
     else:
@@ -121,6 +121,11 @@ def stitch_reward(fits: list[RegionFit], streets: Streets, ranking: Ranking) -> 
     reward = np.divide(reward, spread, out=np.zeros_like(reward), where=spread > 0).astype(np.float32)
     scores = sum((fit.scores for fit in fits[1:]), fits[0].scores)
     return Reward(reward, visits, scores, [fit.margin for fit in fits], [fit.status for fit in fits])
+
+
+def _scale(shares: Floats) -> Floats:
+    """The factor on each road's feature, from the fleet's mean share of it."""
+    return (shares + RARE_SHARE) ** -0.5
 
 
 def _slot_departures(rows: csr_array, ranks: Ints, slot: Ints, slots: int, all_day: Floats) -> Floats:
