@@ -36,9 +36,9 @@ class Trips:
     def __init__(self, network: Network, activity: Activity, passes: list[Passes]) -> None:
         self.network, self.activity = network, activity
         self.rank = rank_trips(activity, network, activity.is_trip).rank
-        times = TravelTimes(network, activity)
+        times = TravelTimes(network, activity, activity.is_trip)
         for batch in passes:
-            times.add(batch, activity.is_trip)
+            times.add(batch)
         self.slot_min = times.minutes()[1]
         every = Passes(*map(np.concatenate, zip(*passes, strict=True)))
         inner = (every.step > 0) & (every.turn >= 0)

@@ -31,7 +31,7 @@ TIMED_PASSES = 10_000_000
 RANKED_PASSES = 1_000_000
 NU = 0.8  # Luck in traffic mixes the ranks, so most trips must be allowed slack. At 1, none stands out.
 PRUNED_SHARE = 0.05  # Set aside in one step, since each step costs a fit.
-TOLERANCE = 0.01  # of the optimum; the weights move a cost by a few per cent at most
+TOLERANCE = 0.05  # of the optimum; an exact fit takes three times as long, and moves a typical cost by 0.3%
 PRIOR_TRIPS = 30.0  # A road's reward counts for half when this many ranked trips drove it.
 # A standard deviation of reward takes this share off a road's cost. More gave slower routes on unseen days.
 STRENGTH = 0.03
@@ -51,10 +51,10 @@ def learn_road_costs(activity: Activity, trip_passes: Iterable[Passes], network:
     ranked = rank_trips(activity, network, timed)
     chosen = _sample(activity, ranked.rank > 0, RANKED_PASSES, seed=0)
     row_of_run = np.cumsum(chosen, dtype=np.int32) - 1
-    times, visits = TravelTimes(network, activity), [np.zeros((2, 0), np.int32)]
+    times, visits = TravelTimes(network, activity, timed), [np.zeros((2, 0), np.int32)]
     for passes in trip_passes:
-        times.add(passes, timed)
-        own = np.flatnonzero(chosen[passes.run])
+        times.add(passes)
+        own = np.flatnonzero(chosen.take(passes.run))
         visits.append(np.stack([row_of_run[passes.run[own]], passes.road[own]]))
     all_day_min, slot_min = times.minutes()
 

@@ -17,22 +17,23 @@ WALK_S_PER_M = 0.7
 
 
 class TravelTimes:
-    def __init__(self, network: Network, activity: Activity) -> None:
-        self._network, self._slot = network, activity.slot
-        self._passes, self._seconds = np.zeros((2, len(network), len(activity.calendar)))
+    def __init__(self, network: Network, activity: Activity, counted_runs: Bools) -> None:
+        self._network, self._longest_s = network, MAX_WAIT_S + WALK_S_PER_M * network.length_m
+        # Column 0 takes the passes that do not count, which is quicker than picking out the rest.
+        self._column = (activity.slot + 1) * counted_runs
+        self._passes, self._seconds = np.zeros((2, len(network), 1 + len(activity.calendar)))
 
-    def add(self, passes: Passes, counted_runs: Bools) -> None:
+    def add(self, passes: Passes) -> None:
         """A trip's first and last roads are left out, since it drove only part of them."""
-        rows = np.flatnonzero(counted_runs[passes.run] & (passes.step > 0) & (passes.turn >= 0))
-        road = passes.road[rows]
-        cell = road.astype(np.intp) * self._passes.shape[1] + self._slot[passes.run[rows]]
-        longest_s = MAX_WAIT_S + WALK_S_PER_M * self._network.length_m[road]
+        road = passes.road.astype(np.intp)
+        column = self._column.take(passes.run) * ((passes.step > 0) & (passes.turn >= 0))
+        cell = road * self._passes.shape[1] + column
         np.add.at(self._passes.ravel(), cell, 1.0)
-        np.add.at(self._seconds.ravel(), cell, np.minimum(passes.seconds[rows], longest_s))
+        np.add.at(self._seconds.ravel(), cell, np.minimum(passes.seconds, self._longest_s.take(road)))
 
     def minutes(self) -> tuple[Floats, Floats]:
         """[roads] for the whole day, and [roads, slots]."""
-        length_m, slot_passes, slot_min = self._network.length_m, self._passes, self._seconds / 60
+        length_m, slot_passes, slot_min = self._network.length_m, self._passes[:, 1:], self._seconds[:, 1:] / 60
         passes, minutes = slot_passes.sum(axis=1), slot_min.sum(axis=1)
         kind = to_numpy(whole(self._network.attributes["highway"]).dictionary_encode("encode").indices)
         class_min, class_m = (np.bincount(kind, part).astype(float) for part in (minutes, passes * length_m))
