@@ -13,7 +13,7 @@ from irl_dist.roads.columns import as_numpy
 from irl_dist.settings.logs import OPTIONAL_ROLES, LogSettings
 from irl_dist.traces.clean import clean
 from irl_dist.traces.reading import checks, survey
-from irl_dist.traces.reading.cells import Cells, Piece, batched, is_clutter, read_piece, split_file, spread
+from irl_dist.traces.reading.cells import Block, Cells, Piece, batched, is_clutter, read_piece, split_file, spread
 from irl_dist.traces.reading.files import LogFile, list_files
 from irl_dist.traces.reading.header import FLAG_ROLES
 from irl_dist.traces.reading.rows import Reading, convert, far_away, role_in, vehicle_of
@@ -92,7 +92,7 @@ def read_chunk(chunk: Chunk) -> Iterator[tuple[pa.Table, Tally]]:
 
 
 def _cells(pieces: Sequence[Piece], settings: LogSettings, tally: Tally) -> Iterator[Cells]:
-    return batched(chain.from_iterable(read_piece(piece, settings, tally) for piece in pieces))
+    return batched(chain.from_iterable(read_piece(piece, settings, tally) for piece in pieces), tally)
 
 
 def _sample(files: list[LogFile], settings: LogSettings, tally: Tally) -> list[Cells]:
@@ -100,15 +100,15 @@ def _sample(files: list[LogFile], settings: LogSettings, tally: Tally) -> list[C
     # Namesakes in other folders show whether one name is one cab.
     endings = tuple("/" + file.name.rpartition("/")[2] for file in chosen[:1])
     chosen = sorted({*chosen, *[file for file in files if file.name.endswith(endings)][:4]})
-    tables: list[tuple[pa.Table, LogFile]] = []
+    blocks: list[Block] = []
     for file in chosen:
         budget, windows = SAMPLE_BYTES // len(chosen), max(2, SAMPLE_WINDOWS // len(chosen))
         pieces = [Piece(file)]
         if file.size > budget:
             pieces = split_file(file, settings, budget // windows, at_most=windows)
         for piece in pieces:
-            tables += islice(read_piece(piece, settings, tally, budget // len(pieces)), 1)
-    return list(batched(tables))
+            blocks += islice(read_piece(piece, settings, tally, budget // len(pieces)), 1)
+    return list(batched(blocks, tally))
 
 
 def _survey_rows(

@@ -5,6 +5,7 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby, islice, pairwise
 from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
@@ -28,7 +29,8 @@ from irl_dist.traces.tally import Tally
 
 T = TypeVar("T")
 
-BLOCK_BYTES = 8 << 20  # parsed at once
+BLOCK_BYTES = 2 << 20  # parsed at once
+SMALL_BLOCK_BYTES, SMALL_BLOCKS = 64 << 10, 32  # A call of the parser costs as much as 2,000 rows, so these share one.
 HEAD_BYTES = 64 << 10  # searched for the layout
 MAX_LINE = 1 << 20  # characters
 BATCH_ROWS = 250_000  # Small files are converted together, to spread the fixed cost of each Arrow call.
@@ -44,6 +46,14 @@ class Piece(NamedTuple):
     file: LogFile
     span: range | None = None
     layout: Layout | None = None  # goes with a range of bytes
+
+
+class Block(NamedTuple):
+    """Whole lines of text with their layout, or cells of Parquet."""
+
+    file: LogFile
+    content: str | pa.Table
+    layout: Layout | None = None
 
 
 class Cells(NamedTuple):
@@ -85,26 +95,25 @@ def split_file(file: LogFile, settings: LogSettings, piece_bytes: int, at_most: 
     return [Piece(file, range(at, at + piece_bytes), layout) for at in starts]
 
 
-def read_piece(
-    piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int = BLOCK_BYTES
-) -> Iterator[tuple[pa.Table, LogFile]]:
-    """A piece's cells, block by block. Lines and files that give no cells are added to the tally."""
+def read_piece(piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
+    """A piece, block by block. A file that is no log is added to the tally."""
     with open_file(piece.file) as stream:
         try:
             if is_parquet(stream):
-                tables = _parquet_tables(stream, piece, settings, block_bytes // ROW_BYTES)
+                yield from _parquet_blocks(stream, piece, settings, block_bytes // ROW_BYTES)
             else:
-                tables = _text_tables(stream, piece, settings, tally, block_bytes)
-            yield from ((table, piece.file) for table in tables if len(table))
+                yield from _text_blocks(stream, piece, settings, tally, block_bytes)
         except NoLogError as reason:
             tally.skipped_files[piece.file.name] = str(reason)
 
 
-def batched(tables: Iterable[tuple[pa.Table, LogFile]]) -> Iterator[Cells]:
-    """Join runs of tables that have the same columns."""
+def batched(blocks: Iterable[Block], tally: Tally) -> Iterator[Cells]:
+    """The cells of runs of blocks that have the same columns. Malformed lines are added to the tally."""
     run: list[tuple[pa.Table, LogFile]] = []
     rows = 0
-    for table, file in tables:
+    for table, file in _tables(blocks, tally):
+        if not len(table):
+            continue
         if run and (rows + len(table) > BATCH_ROWS or table.schema != run[0][0].schema):
             yield _joined(run)
             run, rows = [], 0
@@ -112,6 +121,23 @@ def batched(tables: Iterable[tuple[pa.Table, LogFile]]) -> Iterator[Cells]:
         rows += len(table)
     if run:
         yield _joined(run)
+
+
+def _tables(blocks: Iterable[Block], tally: Tally) -> Iterator[tuple[pa.Table, LogFile]]:
+    for layout, run in groupby(blocks, lambda block: len(block.content) < SMALL_BLOCK_BYTES and block.layout):
+        while group := list(islice(run, SMALL_BLOCKS if layout else 1)):
+            tables = _parse_together(group) or [_parse(block, tally) for block in group]
+            yield from zip(tables, (block.file for block in group), strict=True)
+
+
+def _parse_together(blocks: list[Block]) -> list[pa.Table] | None:
+    """Each block's cells, if every line gives a row. Otherwise the rows cannot be traced to their files."""
+    if len(blocks) == 1:
+        return None
+    texts = [block.content.rstrip("\n") for block in blocks]
+    starts = list(accumulate((text.count("\n") + 1 for text in texts), initial=0))
+    table = _parse(blocks[0]._replace(content="\n".join(texts)), Tally())
+    return [table.slice(start, stop - start) for start, stop in pairwise(starts)] if len(table) == starts[-1] else None
 
 
 def _joined(run: list[tuple[pa.Table, LogFile]]) -> Cells:
@@ -133,7 +159,7 @@ def _damaged(file: LogFile, error: Exception) -> InputError:
     return InputError(f"{file.path} is damaged: {str(error).rstrip('.')}. Replace it or move it away.")
 
 
-def _parquet_tables(stream: IO[bytes], piece: Piece, settings: LogSettings, rows: int) -> Iterator[pa.Table]:
+def _parquet_blocks(stream: IO[bytes], piece: Piece, settings: LogSettings, rows: int) -> Iterator[Block]:
     reader = _open_parquet(stream, piece.file)
     names = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
     if settings.columns and len(listed(settings.columns)) == len(names):
@@ -150,7 +176,7 @@ def _parquet_tables(stream: IO[bytes], piece: Piece, settings: LogSettings, rows
             raise InputError(f"In {piece.file.path}, {name!r} is not one plain column. Skip it with --columns.")
     try:
         for batch in reader.iter_batches(max(rows, 1), piece.span, wanted, use_threads=False):
-            yield pa.Table.from_batches([batch]).select(wanted).rename_columns(list(positions))
+            yield Block(piece.file, pa.Table.from_batches([batch]).select(wanted).rename_columns(list(positions)))
     except (pa.ArrowException, OSError) as error:
         raise _damaged(piece.file, error) from error
 
@@ -180,16 +206,18 @@ def _decoded(stream: IO[bytes], settings: LogSettings) -> IO[str]:
 
 
 def _lines_beginning_in(stream: IO[bytes], span: range) -> IO[bytes]:
-    if span.start:
-        stream.seek(span.start - 1)
-        stream.readline(MAX_LINE)
-    data = stream.read(max(span.stop - stream.tell(), 0))
-    return io.BytesIO(data + stream.readline(MAX_LINE) if data[-1:] not in b"\n" else data)
+    stop, start = (_next_line_start(stream, at) for at in (span.stop, span.start))
+    return io.BytesIO(stream.read(max(stop - start, 0)))
 
 
-def _text_tables(
+def _next_line_start(stream: IO[bytes], at: int) -> int:
+    stream.seek(max(at - 1, 0))
+    return at - 1 + len(stream.readline(MAX_LINE)) if at else 0
+
+
+def _text_blocks(
     stream: io.BufferedReader, piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int
-) -> Iterator[pa.Table]:
+) -> Iterator[Block]:
     content = _lines_beginning_in(stream, piece.span) if piece.span else decompressed(stream)
     if not piece.span and content is not stream:
         content = io.BufferedReader(_UntilCut(content, piece.file, tally))
@@ -204,23 +232,26 @@ def _text_tables(
                 at_start = False
             assert layout
             if block:
-                yield _parse(block, layout, piece.file, tally)
+                yield Block(piece.file, block, layout)
     except UnicodeError as error:
         raise InputError(f"{piece.file.path} is not {settings.encoding}: {error}. Mend --encoding.") from error
     if layout is None:
         raise NoLogError("empty")
 
 
-def _parse(block: str, layout: Layout, file: LogFile, tally: Tally) -> pa.Table:
-    for at in range(0, len(block) - MAX_LINE + 1, MAX_LINE):
-        if block.find("\n", at, at + MAX_LINE) < 0:
+def _parse(block: Block, tally: Tally) -> pa.Table:
+    file, lines, layout = block
+    if layout is None:
+        return block.content
+    for at in range(0, len(lines) - MAX_LINE + 1, MAX_LINE):
+        if lines.find("\n", at, at + MAX_LINE) < 0:
             raise InputError(
                 f"{file.path} has a line of over {MAX_LINE:,} characters, "
-                f"which holds {block[at : at + 40]!r}. Write one fix a line."
+                f"which holds {lines[at : at + 40]!r}. Write one fix a line."
             )
     bad_lines = 0
-    if '"' in block and block.count('"') % 2:  # A quote left open would swallow the lines after it.
-        block, bad_lines = _ODD_QUOTES.subn("", block)
+    if '"' in lines and lines.count('"') % 2:  # A quote left open would swallow the lines after it.
+        lines, bad_lines = _ODD_QUOTES.subn("", lines)
     names = [str(at) for at in range(layout.width)]
     wanted = [names[at] for at in layout.positions.values()]
 
@@ -242,9 +273,9 @@ def _parse(block: str, layout: Layout, file: LogFile, tally: Tally) -> pa.Table:
         return "skip"
 
     try:
-        table = parsed(block, None if layout.separator == " " else count)
+        table = parsed(lines, None if layout.separator == " " else count)
     except pa.ArrowInvalid:  # Columns aligned with runs of spaces.
-        table = parsed(re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", " ", block)), count)
+        table = parsed(re.sub(r"(?m)^ | $", "", re.sub(r"[ \t]{2,}|\t", " ", lines)), count)
     if bad_lines:
         tally.rows_read += bad_lines
         tally.drop(MALFORMED, bad_lines)

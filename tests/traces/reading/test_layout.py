@@ -129,6 +129,18 @@ def test_a_damaged_line_costs_one_row_and_names_its_file(tmp_path, line, reason)
     assert (rows, tally.dropped, tally.damaged_files) == (ROWS, {reason: 1}, {"log.csv": 1})
 
 
+@pytest.mark.parametrize("damage", ["", "\n\n", "15265\n", '"15265\n'])
+def test_small_files_that_are_parsed_together_keep_their_own_rows_and_damage(tmp_path, damage):
+    cabs = [f"cab{number:02}" for number in range(40)]
+    truth = [row for fixes, cab in enumerate(cabs, 2) for row in fleet([cab], fixes)]
+    for cab in cabs:
+        text = as_text([row[1:] for row in truth if row[0] == cab], HEADER[1:])
+        write(tmp_path / f"{cab}.csv", text + damage if cab in ("cab03", "cab05") else text.rstrip())
+    rows, tally = read(tmp_path)
+    assert rows == truth
+    assert tally.damaged_files == ({"cab03.csv": 1, "cab05.csv": 1} if damage.strip() else {})
+
+
 def test_optional_columns_are_kept_with_their_blanks(tmp_path):
     extras = [("Ann", "true", "12,5", 30, 90), ("", "0", "", -1, 511), ("007", "", "$7", 0, 90)]
     rows = [row + extra for row, extra in zip(fleet(["a"], 3), extras, strict=True)]
