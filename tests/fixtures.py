@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from irl_dist.distributed.connection import connect
+from irl_dist.distributed.connection import launch
 from irl_dist.distributed.private import PrivateCluster, client_environment, private_cluster
 from irl_dist.store.store import Store
 
@@ -80,9 +80,9 @@ def town_store(town, local_ray, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def local_ray():
-    """A private Ray with two workers. While it is up, every `connect` in this process uses it."""
-    with connect(workers=2) as cluster:
-        yield cluster
+    """A private Ray with two workers. While it is up, every run in this process uses it."""
+    with launch(workers=2) as connect, connect() as pool:
+        yield pool
 
 
 @pytest.fixture(scope="session")

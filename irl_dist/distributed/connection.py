@@ -5,17 +5,21 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from irl_dist.distributed.private import ONE_THREAD, client_environment, private_cluster
 from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from irl_dist.distributed.pool import Pool
+
+Connect = Callable[[], AbstractContextManager["Pool"]]
 
 # Ray sets this for the entry point of a job, beside RAY_ADDRESS.
 JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
@@ -28,42 +32,40 @@ _DRIVER = {
 }
 
 
-@dataclass(frozen=True)
-class Cluster:
-    cpus: int  # How many tasks or actors to run at once.
-
-
 @contextmanager
-def connect(address: str | None = None, workers: int | None = None) -> Iterator[Cluster]:
-    """Use Ray within the block, on at most `workers` CPUs of a cluster, or with that many local workers.
+def launch(address: str | None = None, workers: int | None = None) -> Iterator[Connect]:
+    """Begin to reach Ray, and give a function that joins it and opens a pool of at most `workers` actors.
 
     In order of choice: a Ray that this process has initialised, which stays up; `address`; the cluster that
-    this Ray job runs in; a private cluster, which ends with the block. Other local clusters are ignored.
-    Enter the block before importing Ray if you can: the private cluster then starts during that import.
+    this Ray job runs in; a private cluster, which starts meanwhile and ends with the block. Other local clusters
+    are ignored.
     """
-    if workers is not None and workers < 1:
-        raise InputError(f"--workers is {workers}. Give 1 or more, or leave it out to use every CPU.")
     if address is None and JOB_VARIABLE in os.environ:
         address = os.environ["RAY_ADDRESS"]
     with ExitStack() as stack:
-        if not ("ray" in sys.modules and sys.modules["ray"].is_initialized()):
+        is_up = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        if not is_up:
             stack.enter_context(exit_on_sigterm())
-            stack.enter_context(_attached(address) if address else _local(workers or _usable_cpus()))
-        import ray
+        if not (is_up or address):
+            stack.enter_context(_environment(client := client_environment()))
+            wait_until_up = stack.enter_context(private_cluster([workers or _usable_cpus()], client))
 
-        # An autoscaling cluster may have no CPUs until it is asked for one.
-        cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
-        yield Cluster(min(cpus, workers or cpus))
+        @contextmanager
+        def connect() -> Iterator["Pool"]:
+            import ray
 
+            from irl_dist.distributed.pool import Pool
 
-@contextmanager
-def _local(cpus: int) -> Iterator[None]:
-    client = client_environment()
-    with _environment(client), private_cluster([cpus], client) as wait_until_up:
-        import ray  # noqa: F401
+            if not ray.is_initialized():
+                stack.enter_context(
+                    _attached(address) if address else _driver(wait_until_up().address, log_to_driver=False)
+                )
+            # An autoscaling cluster may have no CPUs until it is asked for one.
+            cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
+            with closing(Pool(min(cpus, workers or cpus))) as pool:
+                yield pool
 
-        with _driver(wait_until_up().address, log_to_driver=False):
-            yield
+        yield connect
 
 
 @contextmanager

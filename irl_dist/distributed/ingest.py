@@ -1,9 +1,8 @@
-"""Ingest, as Ray tasks: read the logs, shuffle rows by service day, then clean, match and file each day."""
+"""Ingest, on the actors: read the logs, shuffle rows by service day, then clean, match and file each day."""
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -12,8 +11,8 @@ import pyarrow as pa
 import ray
 
 from irl_dist.arrays import Ints
-from irl_dist.distributed.tasks import fetch, run_tasks
-from irl_dist.roads.columns import to_arrow, to_numpy
+from irl_dist.distributed.pool import Pool
+from irl_dist.roads.columns import as_numpy, to_arrow
 from irl_dist.roads.network import Network
 from irl_dist.store.days import Batch, Shelf, batch_facts, batch_key, write_batch
 from irl_dist.store.store import Store
@@ -28,7 +27,7 @@ from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.runs import cut_runs
 from irl_dist.traces.tally import Tally
 
-BATCH_ROWS = 1_000_000  # A larger day is split by vehicle, which bounds a task's memory.
+BATCH_ROWS = 1_000_000  # A larger day is split by vehicle, which bounds an actor's memory.
 TRACING_ROWS = 10_000_000  # More fixes than this add little to a network traced from them.
 
 Window = tuple[date, date]
@@ -36,14 +35,17 @@ Span = tuple[int, int]  # the first and last time
 Advance = Callable[[], None]
 
 
-@dataclass(frozen=True)
 class Shuffled:
-    """The rows stay in the object store; the driver holds only references."""
+    """The logs' rows by service day. They stay in the object store; the driver holds only references."""
 
-    tables: dict[date, list[Any]]
-    rows: dict[date, int]  # in order, without the overlap; no day is empty
-    tally: Tally
-    spans_ms: Sequence[Span | None] = ()  # of each chunk, in the window or not
+    def __init__(self, pool: Pool, plan: LogPlan, days: ServiceDays, window: Window | None, advance: Advance) -> None:
+        self.pool, self.days = pool, days
+        self._calls = {number: (chunk, days, window) for number, chunk in enumerate(plan.chunks)}
+        chunks = pool.run(lambda: self._read(advance))
+        self.tally = sum((chunk.tally for chunk in chunks), plan.tally)
+        self.spans_ms = [chunk.span_ms for chunk in chunks]
+        rows = sum((chunk.rows for chunk in chunks), Counter[date]())
+        self.rows = dict(sorted(rows.items()))  # without the overlap; no day is empty
 
     def batches(self) -> list[tuple[date, int, int]]:
         """Each batch's day, its number within the day, and how many the day has."""
@@ -54,9 +56,33 @@ class Shuffled:
             for part in range(parts)
         ]
 
+    def tables(self) -> dict[date, list[Any]]:
+        """Within a step of the pool. Rows are lost with the actors that read them, and are then read again."""
+        if self._read_at != self.pool.starts:
+            self._read(lambda: None)
+        return self._tables
+
+    def _read(self, advance: Advance) -> list["_Read"]:
+        self._tables: dict[date, list[Any]] = defaultdict(list)
+        self._read_at, chunks = self.pool.starts, {}
+        for number, chunk in self.pool.each(_read, dict(self._calls)):
+            chunks[number] = chunk
+            advance()
+        for number in self._calls:
+            for day, table in chunks[number].tables:
+                self._tables[day].append(table)
+        return [chunks[number] for number in self._calls]
+
+
+class _Read(NamedTuple):
+    tables: list[tuple[date, Any]]
+    rows: Counter[date]
+    tally: Tally
+    span_ms: Span | None  # in the window or not
+
 
 class Filing(NamedTuple):
-    """What every matching task needs."""
+    """What matching any batch needs."""
 
     network: Network
     matcher: Matcher
@@ -73,73 +99,67 @@ class Filed(NamedTuple):
     facts: dict[str, Any]  # "fixes", "matched" and "occupied" in the day, and the "fit" to the roads
     fingerprint: str
     reused: bool
-    node: str
 
 
-def shuffle_by_day(plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int, advance: Advance) -> Shuffled:
-    tables, rows, tally = defaultdict(list), Counter[date](), plan.tally
-    spans_ms = []
-    for references in run_tasks(_read, [(chunk, days, window) for chunk in plan.chunks], cpus, advance):
-        index, read, span_ms = fetch(references[-1])
-        tally += read
-        spans_ms.append(span_ms)
-        for (day, own_rows), table in zip(index, references[:-1], strict=True):
-            tables[day].append(table)
-            rows[day] += own_rows
-    rows = +rows
-    return Shuffled({day: tables[day] for day in rows}, dict(sorted(rows.items())), tally, spans_ms)
-
-
-def file_days(shuffled: Shuffled, filing: Filing, cpus: int, advance: Advance) -> list[Filed]:
+def file_days(shuffled: Shuffled, filing: Filing, advance: Advance) -> list[Filed]:
     """Match every batch that is not stored already. This uses up the shuffled rows."""
-    shared = ray.put(filing)
-    calls = [(shared, *batch, *shuffled.tables[batch[0]]) for batch in shuffled.batches()]
-    shuffled.tables.clear()  # A day's rows then leave the object store with its last task.
-    return [fetch(references[0]) for references in run_tasks(_file, calls, cpus, advance)]
+    pool, batches = shuffled.pool, shuffled.batches()
+    shared = pool.share(filing)
+    filed: dict[tuple[date, int, int], Filed] = {}
+
+    def step() -> None:
+        tables = shuffled.tables()
+        calls = {batch: (shared, *batch, *tables[batch[0]]) for batch in batches if batch not in filed}
+        tables.clear()  # A day's rows then leave the object store with its last batch.
+        for batch, one in pool.each(_file, calls):
+            filed[batch] = one
+            advance()
+
+    pool.run(step)
+    return [filed[batch] for batch in batches]
 
 
 def trace_network(shuffled: Shuffled) -> Network:
     """A network built from the newest days' fixes."""
     newest = list(reversed(shuffled.rows))
     before = np.cumsum([0, *(shuffled.rows[day] for day in newest)])
-    tables = [
-        table
-        for day, rows in zip(newest, before, strict=False)
-        if rows < TRACING_ROWS
-        for table in shuffled.tables[day]
-    ]
-    return fetch(run_tasks(_trace, [tuple(tables)], 1, lambda: None)[0][0])
+    days = [day for day, rows in zip(newest, before, strict=False) if rows < TRACING_ROWS]
+
+    def step() -> Network:
+        tables = tuple(table for day in days for table in shuffled.tables()[day])
+        ((_, network),) = shuffled.pool.each(_trace, {0: tables})
+        return network
+
+    return shuffled.pool.run(step)
 
 
-def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> Iterator[Any]:
-    """Yields tables of one day each, and last of all their index."""
-    index, tally, times_ms = [], Tally(), []
+def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> _Read:
+    tables, own, tally, times_ms = [], Counter[date](), Tally(), []
     for rows, read in read_chunk(chunk):
         tally += read
         if not len(rows):
             continue
-        time_ms, inside = to_numpy(rows["time_ms"]), 0
+        time_ms, inside = as_numpy(rows["time_ms"]), 0
         times_ms += [first := int(time_ms.min()), last := int(time_ms.max())]
         if not window or (days.day_of(first - TAIL_MS) <= window[1] and days.day_of(last + LEAD_MS) >= window[0]):
             for day, own_rows, table in days.split(rows, window):
-                index.append((day, own_rows))
+                tables.append((day, ray.put(table)))
+                own[day] += own_rows
                 inside += own_rows
-                yield table
         tally.drop("outside the window", len(rows) - inside)
-    yield index, tally, (min(times_ms), max(times_ms)) if times_ms else None
+    return _Read(tables, own, tally, (min(times_ms), max(times_ms)) if times_ms else None)
 
 
-def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -> Iterator[Filed]:
+def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -> Filed:
     if parts > 1:
         tables = tuple(_share_of_vehicles(table, part, parts) for table in tables)
     begins_ms, ends_ms = bounds_ms = filing.days.bounds_ms(day)
     fixes, tally = clean(pa.concat_tables(tables), bounds_ms)
-    fingerprint, node = fixes.fingerprint(), ray.get_runtime_context().get_node_id()
+    fingerprint = fixes.fingerprint()
     key = batch_key(fingerprint, bounds_ms, filing.network)
     stored, shelf = filing.stored.get(key), filing.shelf
     if stored and isinstance(shelf, Store) and all(map(shelf.is_intact, stored.files.values())):
-        yield Filed(stored, tally, batch_facts(shelf, stored)["match"], fingerprint, True, node)
-        return
+        return Filed(stored, tally, batch_facts(shelf, stored)["match"], fingerprint, reused=True)
     matched = match_fixes(filing.matcher, fixes)
     own = (fixes.time_s >= begins_ms / 1000) & (fixes.time_s < ends_ms / 1000)
     facts = {
@@ -152,15 +172,15 @@ def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -
     named, batch = NamedRuns(day, runs, fixes.vehicles, fixes.drivers or []), None
     if len(runs.state):
         batch = write_batch(shelf, filing.folder, key, named, passes, filing.cell_of_road, {"match": facts})
-    yield Filed(batch, tally, facts, fingerprint, False, node)
+    return Filed(batch, tally, facts, fingerprint, reused=False)
 
 
-def _trace(*tables: pa.Table) -> Iterator[Network]:
+def _trace(*tables: pa.Table) -> Network:
     from irl_dist.roads.infer import infer_network
 
     fixes, _ = clean(pa.concat_tables(tables))
     track = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
-    yield infer_network(fixes.lon, fixes.lat, fixes.time_s, track)
+    return infer_network(fixes.lon, fixes.lat, fixes.time_s, track)
 
 
 def _share_of_vehicles(rows: pa.Table, part: int, parts: int) -> pa.Table:

@@ -1,27 +1,29 @@
-"""The pool of actors that own the regions. It is started afresh when one of them is lost."""
+"""The actors that do a run's work, one for each CPU. They are started afresh when one of them is lost."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 import ray
-from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+from ray.exceptions import RayError, RayTaskError
 
 from irl_dist.arrays import Floats
 from irl_dist.compiling import compile_in_turn
-from irl_dist.distributed.tasks import RETRIES, own_errors
 from irl_dist.errors import IrlDistError
 
 log = logging.getLogger(__name__)
 
+RETRIES = 5  # of one step, after an actor or node is lost; a call that raises is not run again
+# Once one actor is up, the others get this long. On a busy cluster they join at a later step, or never.
+GATHERING_S = 5
+STOPPING_S = 10
+
+Key = TypeVar("Key")
 Result = TypeVar("Result")
 
 
-# An actor reserves no CPU: after a node is lost, a pool that did could wait for ever to be placed.
-@ray.remote(num_cpus=0)
+@ray.remote(num_cpus=1, scheduling_strategy="SPREAD")
 class _Actor:
     def __init__(self) -> None:
         compile_in_turn()
@@ -45,9 +47,12 @@ class Pool:
     """Every step is a function of its arguments alone, so a step that lost an actor is simply run again."""
 
     def __init__(self, cpus: int) -> None:
-        self._cpus = cpus
-        self.actors: list[Any] = []
-        self.nodes: set[str] = set()
+        self.cpus = cpus
+        self.actors: dict[Any, str] = {}  # those that are up, with their nodes
+        self.starts = 0  # What actors put into the object store is gone once this rises.
+        self._starting: dict[Any, Any] = {}  # by the call that tells when each is up
+        self._busy: dict[Any, Any] = {}  # by the call that each is running
+        self._nodes_used: set[str] = set()
 
     @staticmethod
     def share(value: Result) -> Result:
@@ -55,37 +60,43 @@ class Pool:
         return ray.put(value)
 
     def run(self, step: Callable[[], Result]) -> Result:
+        """An error of the work itself comes back as it was raised."""
         for _ in range(1 + RETRIES):
             try:
-                with own_errors():
-                    self.start()
-                    self.nodes |= set(ray.get([actor.node.remote() for actor in self.actors]))
-                    return step()
-            except (RayActorError, ActorUnschedulableError, ObjectLostError) as error:
-                log.warning("A region actor was lost (%s). Running the step again.", type(error).__name__)
-                self.stop()
-        raise IrlDistError("Region actors keep being lost in one step. Check the nodes' memory.")
+                self._gather()
+                return step()
+            except RayError as error:
+                cause = error.cause if isinstance(error, RayTaskError) else error
+                if isinstance(cause, IrlDistError):
+                    raise cause from None
+                if not isinstance(cause, RayError):
+                    raise
+                log.warning("An actor or its data was lost (%s). Running the step again.", type(cause).__name__)
+                self.close()
+        raise IrlDistError(
+            "Actors keep being lost in one step. Check the nodes' memory and free disk space, or give fewer --workers."
+        )
+
+    def each(self, function: Callable[..., Result], calls: dict[Key, tuple[Any, ...]]) -> Iterator[tuple[Key, Result]]:
+        """Within a step, the results as they come. `calls` is emptied as it goes, which frees their arguments."""
+        free, keys = list(reversed(self.actors)), {}
+        while calls or keys:
+            while calls and free:
+                key, actor = next(iter(calls)), free.pop()
+                running = actor.call.remote(function, *calls.pop(key))
+                keys[running], self._busy[running] = key, actor
+                self._nodes_used.add(self.actors[actor])
+            (done,), _ = ray.wait(list(keys))
+            free.append(self._busy.pop(done))
+            yield keys.pop(done), ray.get(done)
 
     def map(self, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> list[Result]:
-        """Each call goes to the next actor that is free."""
-
-        def step() -> list[Result]:
-            results, free = [], list(reversed(self.actors))
-            busy: dict[Any, Any] = {}
-            for arguments in calls:
-                if not free:
-                    (done,), _ = ray.wait(list(busy))
-                    free.append(busy.pop(done))
-                actor = free.pop()
-                results.append(actor.call.remote(function, *arguments))
-                busy[results[-1]] = actor
-            return ray.get(results)
-
-        return self.run(step)
+        """A step of its own. Each call goes to the next actor that is free."""
+        results = self.run(lambda: dict(self.each(function, dict(enumerate(calls)))))
+        return [results[number] for number in range(len(calls))]
 
     def deal(self, loads: Floats) -> list[list[int]]:
         """Each actor's regions: the heaviest first, each to whoever has the least."""
-        self.run(lambda: None)
         hands: list[list[int]] = [[] for _ in self.actors]
         totals = np.zeros(len(hands))
         for region in np.argsort(-loads, kind="stable").tolist():
@@ -93,33 +104,28 @@ class Pool:
             totals[totals.argmin()] += loads[region] + 1e-9
         return [hand for hand in hands if hand]
 
-    def stop(self) -> None:
-        for actor in self.actors:
+    def take_nodes(self) -> list[str]:
+        """The nodes that have done work since this was last asked."""
+        nodes, self._nodes_used = sorted(self._nodes_used), set()
+        return nodes
+
+    def close(self) -> None:
+        for actor in [*self.actors, *self._starting.values()]:
             ray.kill(actor)
-        self.actors = []
+        # A call that ran on would write into a draft that is being cleared away.
+        if self._busy:
+            ray.wait(list(self._busy), num_returns=len(self._busy), timeout=STOPPING_S)
+        self.actors, self._starting, self._busy = {}, {}, {}
 
-    def start(self) -> None:
-        """Returns at once. A new actor spends a second or two on imports."""
+    def _gather(self) -> None:
+        if not (self.actors or self._starting):
+            actors = [_Actor.remote() for _ in range(self.cpus)]  # type: ignore[attr-defined]
+            self._starting = {actor.node.remote(): actor for actor in actors}
+            self.starts += 1
+        if not (calls := list(self._starting)):
+            return
         if not self.actors:
-            # Ray puts an actor that reserves nothing on a random node, unless the affinity is hard.
-            placings = [NodeAffinitySchedulingStrategy(node, soft=False) for node in _seats()[: self._cpus]]
-            self.actors = [
-                _Actor.options(scheduling_strategy=placing).remote()  # type: ignore[attr-defined]
-                for placing in placings or ["DEFAULT"]
-            ]
-
-
-def _seats() -> list[str]:
-    """A node's id for each of its CPUs: the first of every node, then the second."""
-    cpus = {node["NodeID"]: int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]}
-    return [node for _, node in sorted((seat, node) for node in cpus for seat in range(cpus[node]))]
-
-
-@contextmanager
-def region_pool(cpus: int) -> Iterator[Pool]:
-    pool = Pool(cpus)
-    try:
-        pool.start()
-        yield pool
-    finally:
-        pool.stop()
+            ray.wait(calls)
+        for done in ray.wait(calls, num_returns=len(calls), timeout=0 if self.actors else GATHERING_S)[0]:
+            node = ray.get(done)
+            self.actors[self._starting.pop(done)] = node

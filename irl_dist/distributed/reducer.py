@@ -17,7 +17,7 @@ from irl_dist.taxi.streets import Streets
 
 def fit_regions(pool: Pool, streets: Streets, lesson: Lesson, loads: Floats) -> tuple[list[Counts], list[Reward]]:
     """The counts of each period, and the reward of each ranking."""
-    network, hands = streets.network, pool.deal(loads)
+    network, hands = streets.network, pool.run(lambda: pool.deal(loads))
     shared = pool.share(streets), pool.share(lesson)
     counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
     fits: dict[int, list[RegionFit]] = {}

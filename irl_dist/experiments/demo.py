@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from irl_dist.distributed.connection import connect
+from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.experiments.city import simulate_city
 from irl_dist.files import Location
@@ -22,7 +22,7 @@ def demo(out: Location = "irl-dist-demo", seed: int = 0) -> dict[str, Any]:
     """Simulate a fleet, train on its first days, advise a cab, evaluate on the later days and write the report."""
     folder, steps = Path(out).expanduser(), Steps()
     _claim(folder)
-    with connect():
+    with launch() as connect, connect():
         from irl_dist import evaluate, load_model, train, write_report
 
         with steps("Simulating"):

@@ -10,14 +10,14 @@ from importlib import metadata
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from irl_dist.compiling import compile_in_turn
-from irl_dist.distributed.connection import connect
+from irl_dist.distributed.connection import Connect
 from irl_dist.errors import InputError, StoreError
 from irl_dist.pipeline.progress import Steps
 from irl_dist.roads.network import Network
 from irl_dist.roads.read import opened, read_roads
 from irl_dist.roads.regions import road_cells, split_cells
 from irl_dist.settings.logs import LogSettings
-from irl_dist.settings.training import RunSettings, TrainSettings
+from irl_dist.settings.training import TrainSettings
 from irl_dist.store.days import MATCHING_REVISION, Batch, Days, file_cells, listed_batches
 from irl_dist.store.store import Draft, Store, StoredFile
 from irl_dist.taxi.activity import Activity
@@ -41,7 +41,6 @@ class Job:
     roads: str | None
     logs: LogSettings
     training: TrainSettings
-    run: RunSettings
     window: tuple[date, date] | None = None  # the first and last service day; None for all
 
     @property
@@ -81,6 +80,7 @@ def read_inputs(job: Job, network: Network | None = None) -> Inputs:
 
 def build_candidate(
     job: Job,
+    connect: Connect,
     store: Store,
     draft: Draft,
     steps: Steps,
@@ -92,29 +92,25 @@ def build_candidate(
     service_days, (plan, streets) = job.service_days, inputs or read_inputs(job)
     with ThreadPoolExecutor(1) as meanwhile:
         roads = streets and meanwhile.submit(prepare_matching, streets.network)
-        with connect(job.run.address, job.run.workers) as cluster:
+        with connect() as pool:
             # These import Ray, which is slow, so they wait until the cluster is starting.
             from irl_dist.distributed.ingest import trace_network
-            from irl_dist.distributed.pool import region_pool
             from irl_dist.pipeline.contents import write_contents
             from irl_dist.pipeline.intake import match_days, read_logs
             from irl_dist.pipeline.learning import learn
 
-            shuffled = read_logs(plan, service_days, job.window, cluster.cpus, steps)
+            shuffled = read_logs(pool, plan, service_days, job.window, steps)
             if not (roads and streets):
                 with steps("Tracing roads"):
                     streets = streets_of(trace_network(shuffled), job.training)
                 roads = meanwhile.submit(prepare_matching, streets.network)
-            stored = _stored_batches(store)
-            intake = match_days(
-                shuffled, roads.result(), service_days, store, draft.folder, stored, cluster.cpus, steps
-            )
+            intake = match_days(shuffled, roads.result(), store, draft.folder, _stored_batches(store), steps)
+            nodes = {"ingest": pool.take_nodes()}
             del roads
             key = training_key(job, streets, intake.fingerprint)
             review(key, intake, streets)
-            with region_pool(cluster.cpus) as pool:
-                activity = intake.days.activity(Calendar.of(job.timezone, job.training))
-                learned = learn(pool, intake.days, activity, streets, job.training, steps)
+            activity = intake.days.activity(Calendar.of(job.timezone, job.training))
+            learned = learn(pool, intake.days, activity, streets, job.training, steps)
     with steps("Writing"):
         files, details = write_contents(store, draft.folder, intake, activity, streets, learned)
     details["fingerprints"]["training"] = key
@@ -125,8 +121,8 @@ def build_candidate(
     run = {
         "seconds": steps.seconds,
         "reused_days": intake.reused_days,
-        "cpus": cluster.cpus,
-        "nodes": {"ingest": sorted(intake.nodes), "regions": sorted(pool.nodes)},
+        "cpus": pool.cpus,
+        "nodes": nodes | {"regions": pool.take_nodes()},
     }
     return Candidate(files, details, run, intake.days, activity)
 

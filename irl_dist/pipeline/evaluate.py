@@ -3,12 +3,12 @@
 import os
 from dataclasses import asdict, replace
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from irl_dist.arrays import Floats
-from irl_dist.distributed.connection import connect
+from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.files import Location
 from irl_dist.pipeline.candidate import streets_of
@@ -24,6 +24,9 @@ from irl_dist.taxi.pilot import compare_pilot, turns_followed
 from irl_dist.taxi.slots import Calendar
 from irl_dist.taxi.vehicle_lists import read_vehicle_list
 from irl_dist.traces.logs import plan_logs
+
+if TYPE_CHECKING:
+    from irl_dist.distributed.pool import Pool
 
 
 def evaluate(
@@ -51,12 +54,12 @@ def evaluate(
     given = {name: value for name, value in asdict(logs).items() if settings.get(name) is not None}
     plan = plan_logs(traces, log_settings(edition, os.fspath(traces), given))
 
-    with connect(run.address, run.workers) as cluster:
-        days, read, notes = match_later_logs(edition, plan, first, bool(pilot), cluster.cpus, steps)
+    with launch(run.address, run.workers) as connect, connect() as pool:
+        days, read, notes = match_later_logs(pool, edition, plan, first, bool(pilot), steps)
         dates = sorted({batch.day for batch in days.batches if batch.day >= (first or date.min)})
         unseen = Unseen.of(edition, days, dates)
         piloted = _pilot(edition, days, advice, os.fspath(pilot), first, notes) if pilot and first else None
-        paper = _paper_preset(edition, cluster.cpus, steps, notes)
+        paper = _paper_preset(pool, edition, steps, notes)
     with steps("Simulating"):
         strategies = unseen.strategies(baselines(edition) | paper)
     with steps("Replaying"):
@@ -102,9 +105,8 @@ def _pilot(edition: Edition, days: Days, advice: Floats, path: str, since: date,
     return {"since": str(since), **result, "not_in_logs": listed.unknown}
 
 
-def _paper_preset(edition: Edition, cpus: int, steps: Steps, notes: list[str]) -> dict[str, Floats]:
+def _paper_preset(pool: "Pool", edition: Edition, steps: Steps, notes: list[str]) -> dict[str, Floats]:
     """The policy that `--preset paper` learns from the version's own days, if they are enough for it."""
-    from irl_dist.distributed.pool import region_pool
     from irl_dist.pipeline.learning import learn
 
     if edition.settings.preset:
@@ -117,7 +119,7 @@ def _paper_preset(edition: Edition, cpus: int, steps: Steps, notes: list[str]) -
     streets = replace(edition.streets, region=regions.region, cells=regions.cells)
     activity = edition.days.activity(Calendar.of(edition.calendar.timezone, settings))
     try:
-        with steps("Fitting the paper's preset"), region_pool(cpus) as pool:
+        with steps("Fitting the paper's preset"):
             learned = learn(pool, edition.days, activity, streets, settings, Steps(), with_trial=False)
     except InputError as error:
         notes.append(f"The paper's preset is left out. {error}")

@@ -2,14 +2,15 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from irl_dist.arrays import Ints
-from irl_dist.distributed.ingest import Filing, Shuffled, Span, Window, file_days, shuffle_by_day
+from irl_dist.distributed.ingest import Filing, Shuffled, Span, Window, file_days
+from irl_dist.distributed.pool import Pool
 from irl_dist.errors import InputError
 from irl_dist.pipeline.progress import Steps
 from irl_dist.roads.network import Network
@@ -30,7 +31,6 @@ class Intake:
     by_day: dict[str, dict[str, int]]  # "fixes", "matched" and "occupied"
     reused_days: list[str]
     fingerprint: str  # of the clean fixes
-    nodes: set[str]
     cleaning: dict[str, Tally]  # by day
     spans_ms: Sequence[Span | None]  # of each chunk of the plan
 
@@ -43,9 +43,9 @@ class Intake:
         }
 
 
-def read_logs(plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int, steps: Steps) -> Shuffled:
+def read_logs(pool: Pool, plan: LogPlan, days: ServiceDays, window: Window | None, steps: Steps) -> Shuffled:
     with steps("Reading", len(plan.chunks)) as advance:
-        shuffled = shuffle_by_day(plan, days, window, cpus, advance)
+        shuffled = Shuffled(pool, plan, days, window, advance)
     if not shuffled.rows:
         during = f" from {window[0]} to {window[1]}" if window else ""
         remedy = "See what it holds with `irl-dist inspect`" + (", and check --date" if window else "")
@@ -54,20 +54,13 @@ def read_logs(plan: LogPlan, days: ServiceDays, window: Window | None, cpus: int
 
 
 def match_days(
-    shuffled: Shuffled,
-    roads: Roads,
-    days: ServiceDays,
-    shelf: Shelf,
-    folder: str,
-    stored: list[Batch],
-    cpus: int,
-    steps: Steps,
+    shuffled: Shuffled, roads: Roads, shelf: Shelf, folder: str, stored: list[Batch], steps: Steps
 ) -> Intake:
     """Clean and match each day, unless it is stored. Refuses a flag or a match that is clearly wrong."""
-    filing = Filing(*roads, days, shelf, folder, {batch.key: batch for batch in stored})
+    filing = Filing(*roads, shuffled.days, shelf, folder, {batch.key: batch for batch in stored})
     dates = [str(day) for day, _, _ in shuffled.batches()]
     with steps("Matching", len(dates)) as advance:
-        filed = file_days(shuffled, filing, cpus, advance)
+        filed = file_days(shuffled, filing, advance)
     by_day: dict[str, Counter[str]] = {day: Counter() for day in dates}
     cleaning = {day: Tally() for day in dates}
     for day, one in zip(dates, filed, strict=True):
@@ -75,8 +68,8 @@ def match_days(
         by_day[day].update({name: count for name, count in one.facts.items() if name != "fit"})
     tally = sum(cleaning.values(), shuffled.tally)
     check_flag(tally)
-    total: Callable[[str], Any] = lambda name: np.sum([one.facts[name] for one in filed], axis=0)  # noqa: E731
-    check_match_rate(int(total("matched")), int(total("fixes")), total("fit"))
+    matched, fixes, fit = (np.sum([one.facts[name] for one in filed], axis=0) for name in ("matched", "fixes", "fit"))
+    check_match_rate(int(matched), int(fixes), fit)
     batches = [one.batch for one in filed if one.batch]
     if not batches:
         raise InputError("Too little data: no fix is left after cleaning. See why with `irl-dist inspect`.")
@@ -87,7 +80,6 @@ def match_days(
         by_day={day: dict(counts) for day, counts in by_day.items() if counts["fixes"]},
         reused_days=[day for day in by_day if day not in matched_anew],
         fingerprint=hashlib.sha256("".join(one.fingerprint for one in filed).encode()).hexdigest()[:32],
-        nodes={one.node for one in filed},
         cleaning=cleaning,
         spans_ms=shuffled.spans_ms,
     )

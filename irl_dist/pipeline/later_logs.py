@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,9 @@ from irl_dist.traces.logs import LogPlan
 from irl_dist.traces.reading.cells import HEAD_BYTES, Piece, is_clutter, read_piece, spread
 from irl_dist.traces.reading.files import list_files
 from irl_dist.traces.tally import Tally
+
+if TYPE_CHECKING:
+    from irl_dist.distributed.pool import Pool
 
 HEADER_FILES = 8  # looked at for a header
 
@@ -46,17 +49,17 @@ def log_settings(edition: Edition, traces: str, given: dict[str, Any]) -> LogSet
 
 
 def match_later_logs(
-    edition: Edition, plan: LogPlan, since: date | None, with_earlier: bool, cpus: int, steps: Steps
+    pool: "Pool", edition: Edition, plan: LogPlan, since: date | None, with_earlier: bool, steps: Steps
 ) -> tuple[Days, dict[str, Any], list[str]]:
     """The logs' unseen days, what was read, and notes. A trained day from `since` on is refused."""
-    from irl_dist.distributed.ingest import Shuffled, shuffle_by_day
+    from irl_dist.distributed.ingest import Shuffled
     from irl_dist.pipeline.intake import match_days
 
     service_days = ServiceDays(edition.calendar.timezone, edition.settings.day_start_hour)
     first, trained = since or date.min, set(edition.dates)
     with steps("Reading", len(plan.chunks)) as advance:
         window = (first, date.max) if since and not with_earlier else None
-        read = shuffle_by_day(plan, service_days, window, cpus, advance)
+        read = Shuffled(pool, plan, service_days, window, advance)
     wanted = [day for day in read.rows if day >= first]
     if not wanted:
         raise InputError(
@@ -67,11 +70,8 @@ def match_later_logs(
     shared = trained & set(wanted)
     if shared != {edition.dates[-1]} or wanted[-1] in shared:
         refuse_trained(edition, shared)
-    rows = {day: count for day, count in read.rows.items() if day not in trained - shared}
-    shuffled = Shuffled({day: read.tables[day] for day in rows}, rows, read.tally)
-    del read
-    roads = prepare_matching(edition.network)
-    intake = match_days(shuffled, roads, service_days, InMemory(), "", [], cpus, steps)
+    read.rows = {day: count for day, count in read.rows.items() if day not in trained - shared}
+    intake = match_days(read, prepare_matching(edition.network), InMemory(), "", [], steps)
     notes = []
     for day in shared:
         if _starts_s(edition, intake.days, day).min(initial=np.inf) < _starts_s(edition, edition.days, day).max():

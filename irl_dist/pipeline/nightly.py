@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError, IrlDistError, StoreError
 from irl_dist.files import Location
 from irl_dist.pipeline import gate
@@ -43,7 +44,7 @@ def nightly(
     logs, training, run, kept, rules = split_settings(
         settings, LogSettings, TrainSettings, RunSettings, KeepSettings, NightlySettings
     )
-    job = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training, run)
+    job = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training)
     today = job.service_days.day_of(1000 * _now().timestamp())
     last = date.fromisoformat(str(rules.date)) if rules.date else today - timedelta(days=1)
     store = Store(out)
@@ -51,7 +52,7 @@ def nightly(
     record, details = night.record, {}
     try:
         with store.draft() as draft:
-            details = night.train(draft, kept.keep)
+            details = night.train(draft, run, kept.keep)
         record["report"] = _write_report(store, rules.report, night.steps)
     except _RepeatedError as repeated:
         record |= {"outcome": "unchanged", "message": str(repeated), "version": store.current_id()}
@@ -86,7 +87,7 @@ class _Night:
             "run": {"seconds": self.steps.seconds},
         }
 
-    def train(self, draft: Draft, keep: int) -> dict[str, Any]:
+    def train(self, draft: Draft, run: RunSettings, keep: int) -> dict[str, Any]:
         """Publish a version and give its details, or raise the reason not to."""
         job, record, current = self.job, self.record, self._current()
         with self.steps("Planning"):
@@ -107,7 +108,8 @@ class _Night:
             self._check_days(intake, current)
 
         inputs = inputs._replace(plan=ledger.plan)
-        candidate = build_candidate(job, self.store, draft, self.steps, inputs, review)
+        with launch(run.address, run.workers) as connect:
+            candidate = build_candidate(job, connect, self.store, draft, self.steps, inputs, review)
         record["run"] = candidate.run
         record["counts"] |= candidate.details["activity"]
         gain = (record["outgoing"] or {}).get("gain")

@@ -3,13 +3,12 @@
 import os
 from typing import Any
 
+from irl_dist.distributed.connection import launch
 from irl_dist.files import Location
-from irl_dist.pipeline.candidate import Job, build_candidate
 from irl_dist.pipeline.progress import Steps
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
-from irl_dist.store.store import Store
 
 
 def train(traces: Location, roads: Location | None = None, out: Location = "store", **settings: Any) -> dict[str, Any]:
@@ -18,9 +17,13 @@ def train(traces: Location, roads: Location | None = None, out: Location = "stor
     The settings are the flags of `irl-dist train`, with underscores. A run that fails leaves the store as it was.
     """
     logs, training, run, kept = split_settings(settings, LogSettings, TrainSettings, RunSettings, KeepSettings)
-    job = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training, run)
-    store = Store(out)
-    with store.draft() as draft:
-        candidate = build_candidate(job, store, draft, Steps())
-        version = draft.publish(candidate.files, candidate.details, kept.keep)
+    with launch(run.address, run.workers) as connect:
+        # A private cluster starts during these imports.
+        from irl_dist.pipeline.candidate import Job, build_candidate
+        from irl_dist.store.store import Store
+
+        job, store = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training), Store(out)
+        with store.draft() as draft:
+            candidate = build_candidate(job, connect, store, draft, Steps())
+            version = draft.publish(candidate.files, candidate.details, kept.keep)
     return {"store": store.location, "version": version.id, **version.details, "run": candidate.run}

@@ -6,23 +6,23 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
 
 from irl_dist import load_model
 from irl_dist.buckets import bucket_store
-from irl_dist.distributed.tasks import run_tasks
+from irl_dist.distributed.pool import Pool
 from irl_dist.errors import IrlDistError
 from irl_dist.store.store import Store
 from tests.distributed.runs import catch_worker, flags, started
-from tests.fixtures import assert_only_loopback, files_of, is_alive, model_of, running_cluster
+from tests.fixtures import assert_only_loopback, files_of, is_alive, model_of, running_cluster, wait_until
 
 STEPS = ["Reading", "Matching", "Ranking", "Fitting regions", "Trial", "Solving regions", "Writing"]
 BUSY = {
-    "Reading": "ray::_task",
-    "Matching": "ray::_task",
+    "Reading": "ray::_Actor.call",
+    "Matching": "ray::_Actor.call",
     "Fitting regions": "ray::_Actor.call",
     "Solving regions": "ray::_Actor",
 }
@@ -56,7 +56,7 @@ def test_killed_workers_and_actors_leave_the_model_the_same(town, town_store, cl
             catch_worker(run, cluster.nodes.node_pids.values(), title).kill()
         code, _, log = run.finish()
     assert code == 0, log
-    assert "A region actor was lost" in log
+    assert "An actor or its data was lost" in log
     assert model_of(tmp_path) == model_of(town_store)
 
 
@@ -73,7 +73,7 @@ def test_nodes_lost_during_ingest_fitting_and_solving_leave_the_model_the_same(t
             raylets.remove(raylet.pid)
         code, _, log = run.finish()
     assert code == 0, log
-    assert "A region actor was lost" in log
+    assert "An actor or its data was lost" in log
     assert model_of(tmp_path) == model_of(town_store)
 
 
@@ -92,13 +92,20 @@ def test_rows_that_were_lost_with_their_node_are_read_again(town, town_store, tm
     assert next(iter(cluster.nodes.node_pids)) not in json.loads(output)["run"]["nodes"]["regions"]
 
 
-def test_a_task_that_kills_every_worker_ends_in_one_plain_error(local_ray, monkeypatch):
-    def crash():
-        yield os._exit(1)
+def test_a_call_that_kills_every_actor_ends_in_one_plain_error(local_ray, monkeypatch):
+    monkeypatch.setattr("irl_dist.distributed.pool.RETRIES", 1)
+    with closing(Pool(1)) as pool, pytest.raises(IrlDistError, match="Check the nodes' memory"):
+        pool.map(lambda: os._exit(1), [()])
 
-    monkeypatch.setattr("irl_dist.distributed.tasks.RETRIES", 1)
-    with pytest.raises(IrlDistError, match="Check the nodes' memory"):
-        run_tasks(crash, [()], 1, lambda: None)
+
+def test_a_pool_works_with_the_cpus_that_others_leave_free(local_ray, monkeypatch):
+    monkeypatch.setattr("irl_dist.distributed.pool.GATHERING_S", 0.1)
+    with closing(Pool(1)) as rival, closing(Pool(2)) as pool:
+        rival.map(abs, [(0,)])
+        assert pool.map(abs, [(-1,), (-2,), (-3,)]) == [1, 2, 3]
+        assert len(pool.actors) == 1
+        rival.close()
+        wait_until(lambda: len(set(pool.map(lambda: os.getpid(), [(), ()]))) == 2)
 
 
 def test_after_sigkill_at_any_step_the_old_version_answers_and_the_next_run_finishes(
@@ -128,7 +135,7 @@ def test_of_two_runs_at_once_one_publishes_and_the_other_is_turned_away(town, to
     with started("train", *flags(town, tmp_path), cluster=cluster) as first:
         first.await_step("Reading")
         with started("nightly", *flags(town, tmp_path), cluster=cluster) as second:
-            holder = catch_worker(first, cluster.nodes.node_pids.values(), "ray::_task")
+            holder = catch_worker(first, cluster.nodes.node_pids.values(), "ray::_Actor.call")
             try:
                 code, _, log = second.finish()
             finally:

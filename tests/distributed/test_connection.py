@@ -9,12 +9,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from irl_dist.distributed.connection import connect
+from irl_dist.distributed.connection import launch
 from tests.fixtures import assert_only_loopback, free_ports, is_alive, running_cluster, wait_until
 
 DRIVER = """
 import json, os, sys
-from irl_dist.distributed.connection import connect
+from irl_dist.distributed.connection import launch
 
 def threads():
     import pyarrow
@@ -22,13 +22,18 @@ def threads():
 
 before = dict(os.environ)
 try:
-    with connect(workers=1) as cluster:
+    with launch(workers=1) as connect, connect() as pool:
         import ray
-        print(json.dumps([cluster.cpus, *ray.get(ray.remote(threads).remote())]), flush=True)
+        print(json.dumps([pool.cpus, *ray.get(ray.remote(threads).remote())]), flush=True)
         sys.stdin.readline()
 except KeyboardInterrupt:
     sys.exit(130)
 assert dict(os.environ) == before
+"""
+JOIN = """
+import sys
+from irl_dist.distributed.connection import launch
+with launch(sys.argv[1]) as connect, connect(): pass
 """
 
 
@@ -64,18 +69,17 @@ def test_a_local_run_is_private_and_silent_and_leaves_nothing(ending):
 def test_a_ray_that_is_already_up_is_used_and_left_up(local_ray):
     import ray
 
-    with connect(workers=1) as cluster:
-        assert (cluster.cpus, local_ray.cpus) == (1, 2)
+    with launch(workers=1) as connect, connect() as pool:
+        assert (pool.cpus, local_ray.cpus) == (1, 2)
     assert ray.get(ray.put(7)) == 7
 
 
 def test_a_cluster_outlives_a_node_and_explains_a_wrong_token():
-    script = "import sys\nfrom irl_dist.distributed.connection import connect\nwith connect(sys.argv[1]): pass"
     with running_cluster(dashboard=False) as cluster:
         os.kill(list(cluster.nodes.node_pids.values())[1], signal.SIGKILL)
 
         def join(**variables):
-            command = [sys.executable, "-c", script, cluster.nodes.address]
+            command = [sys.executable, "-c", JOIN, cluster.nodes.address]
             return subprocess.run(command, env=cluster.environment | variables, capture_output=True, text=True)
 
         assert join().returncode == 0
@@ -84,6 +88,5 @@ def test_a_cluster_outlives_a_node_and_explains_a_wrong_token():
 
 def test_an_address_where_nothing_listens_is_refused_by_name():
     address = f"127.0.0.1:{free_ports(1)[0]}"
-    script = f"from irl_dist.distributed.connection import connect\nwith connect({address!r}): pass"
-    failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    failed = subprocess.run([sys.executable, "-c", JOIN, address], capture_output=True, text=True)
     assert f"InputError: Cannot reach --address {address}" in failed.stderr
