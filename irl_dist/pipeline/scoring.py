@@ -1,8 +1,11 @@
 """Scores a version on matched days that it has not seen. Nothing here needs Ray."""
 
+import os
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +24,7 @@ from irl_dist.taxi.replay import PATIENCE_MIN, Replay
 ADOPTIONS = (0.1, 0.5, 1.0)
 REPLAYS = 4  # Each draws other followers: in one, a tenth of the fleet has much luck.
 MIN_SEARCHES = 30
+MAX_THREADS = 4  # Each holds its own copy of the policies.
 
 
 def refuse_trained(edition: Edition, dates: Collection[date]) -> None:
@@ -51,9 +55,10 @@ class Unseen:
     activity: Activity
     chosen: Bools  # [the activity's days]
     judge: Judge
+    threads: int
 
     @classmethod
-    def of(cls, edition: Edition, days: Days, dates: Collection[date]) -> "Unseen":
+    def of(cls, edition: Edition, days: Days, dates: Collection[date], workers: int | None = None) -> "Unseen":
         """`days` are matched on the version's network."""
         refuse_trained(edition, dates)
         activity, streets, network = days.activity(edition.calendar), edition.streets, edition.network
@@ -64,13 +69,16 @@ class Unseen:
                 f"next pickup, and {MIN_SEARCHES} are needed. Give more days or more cabs."
             )
         counts = count_days(days.passes(), activity, network, chosen)
-        return cls(edition, days, activity, chosen, Judge.of(activity, streets, chosen, counts))
+        threads = min(workers or os.cpu_count() or 1, MAX_THREADS)
+        return cls(edition, days, activity, chosen, Judge.of(activity, streets, chosen, counts), threads)
 
     def strategies(self, others: dict[str, Floats]) -> dict[str, dict[str, Any]]:
         """The version's strategies, then these other policies."""
         edition = self.edition
         policies = {name: edition.strategy(name).probability for name in edition.strategies} | others
-        return self.judge.table({name: self.judge.run(edition.streets, one) for name, one in policies.items()})
+        with ThreadPoolExecutor(self.threads) as pool:
+            outcomes = pool.map(partial(self.judge.run, edition.streets), policies.values())
+        return self.judge.table(dict(zip(policies, outcomes, strict=True)))
 
     def agreement(self, advice: Floats) -> dict[str, Any] | None:
         streets = self.edition.streets
@@ -88,14 +96,15 @@ class Unseen:
         """A row for each adoption, and the replay's calibration with nobody following."""
         streets, fleet = self.edition.streets, self.edition.strategy("fleet").probability
         replay = Replay.of(self.activity, streets, self.chosen, self.judge.demand.minutes)
-        unadvised = [replay.drive(streets, fleet, fleet, replay.followers(0), seed) for seed in range(REPLAYS)]
+        with ThreadPoolExecutor(self.threads) as pool:
+            driven = pool.map(partial(replay.drive, streets, fleet, fleet, replay.followers(0)), range(REPLAYS))
+            advised = [pool.map(partial(replay.run, streets, fleet, advice, one), range(REPLAYS)) for one in ADOPTIONS]
+        unadvised = list(driven)
         passengers, rows = len(replay.passengers.trip_min), []
-        for adoption in ADOPTIONS:
+        for adoption, takings in zip(ADOPTIONS, advised, strict=True):
+            same_cabs = [replay.takings(one, replay.followers(adoption, seed)) for seed, one in enumerate(unadvised)]
             # [vacant minutes and pickups, others and followers, days]
-            before, after = np.zeros((2, 2, 2, replay.duties.day.max() + 1))
-            for seed, driven in enumerate(unadvised):
-                before += replay.takings(driven, replay.followers(adoption, seed))
-                after += replay.run(streets, fleet, advice, adoption, seed)
+            before, after = np.sum(same_cabs, axis=0), np.sum(list(takings), axis=0)
             row = {"adoption": adoption, "share_served": float(after[1].sum() / REPLAYS / passengers)}
             for name, groups in {"followers": [1], "others": [0], "fleet": [0, 1]}.items():
                 row |= _gain(name, before[:, groups].sum(axis=1), after[:, groups].sum(axis=1))

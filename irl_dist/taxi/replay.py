@@ -144,9 +144,6 @@ class Replay:
         cell = follows * days + self.duties.day
         return Takings(*np.reshape([np.bincount(cell, part, 2 * days) for part in driven], (2, 2, days)))
 
-    def share_served(self, takings: Takings) -> float:
-        return float(takings.pickups.sum() / len(self.passengers.trip_min))
-
 
 def _sight(network: Network, roads: Ints) -> csr_array:
     """[roads, passengers]: a passenger can hail cabs that drive into either junction of their road."""

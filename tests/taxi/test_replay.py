@@ -33,6 +33,10 @@ def replay_of(streets, activity: Activity):
     return Replay.of(activity, streets, np.ones(1, bool), np.ones((len(streets.network), 16)))
 
 
+def share_served(replay, takings):
+    return takings.pickups.sum() / len(replay.passengers.trip_min)
+
+
 def round_the_ring(rows, adoption=0):
     streets, only_way = streets_of(ring(40)), np.ones((40, 16))
     return replay_of(streets, activity_of(rows)).run(streets, only_way, only_way, adoption)
@@ -52,7 +56,7 @@ def test_a_passenger_is_taken_once_by_whoever_comes_first():
     vacant_min, pickups = replay.drive(streets, only_way, only_way, replay.followers(0), 0)
     assert pickups.tolist() == [0, 1]
     assert vacant_min.tolist() == [16, 3]
-    assert replay.share_served(replay.run(streets, only_way, only_way, 0)) == 0.5
+    assert share_served(replay, replay.run(streets, only_way, only_way, 0)) == 0.5
 
 
 @pytest.mark.parametrize(("pickup_road", "found"), [(9, 0), (10, 1), (20, 1), (21, 1), (22, 0)])
@@ -87,7 +91,7 @@ def test_advice_that_helps_a_few_cabs_strands_passengers_when_all_follow_it(two_
     few, unadvised = (replay.run(streets, policy(0.3), advice, 0.1) for advice in (policy(1), policy(0.3)))
     assert few.minutes_per_pickup(True) < 0.7 * unadvised.minutes_per_pickup(True)
     everyone = replay.run(streets, policy(0.3), policy(1), 1)
-    assert replay.share_served(everyone) == pytest.approx(0.8, abs=0.03)
+    assert share_served(replay, everyone) == pytest.approx(0.8, abs=0.03)
     assert everyone.minutes_per_pickup() > 1.2 * unadvised.minutes_per_pickup()
 
 
