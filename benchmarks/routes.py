@@ -11,7 +11,6 @@ from scipy.sparse import csr_array
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.cli.output import print_table
-from irl_dist.pipeline.route import stored_costs
 from irl_dist.roads.network import Network
 from irl_dist.settings.logs import LogSettings
 from irl_dist.store.edition import Edition
@@ -148,7 +147,7 @@ def main() -> None:
     parser.add_argument("--trips", type=int, default=1500, help="how many trips are routed")
     arguments = parser.parse_args()
     edition = Edition.open(arguments.store)
-    costs, later = stored_costs(edition), match_later(edition, arguments.later_logs)
+    costs, later = edition.road_costs, match_later(edition, arguments.later_logs)
     compare(later, costs, arguments.trips)
     check_minutes(later, costs, arguments.trips)
     cover(later, costs)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from irl_dist.errors import InputError
 from irl_dist.files import Location, replacing
 from irl_dist.roads.columns import to_arrow
 from irl_dist.store.edition import Edition
-from irl_dist.store.model import Moment
 
 ROAD_DRIVERS = {
     ".parquet": None,
@@ -31,7 +31,7 @@ def export(
     roads: Location | None = None,
     all_slots: Location | None = None,
     features: Location | None = None,
-    time: Moment | None = None,
+    time: str | datetime | None = None,
     strategy: str | None = None,
     version: str | None = None,
 ) -> dict[str, Any]:
@@ -43,6 +43,9 @@ def export(
             raise InputError(f"--{flag} is {str(path)!r}: give a name that ends in {' or '.join(suffixes)}.")
         if path and time is None:
             raise InputError(f"--{flag} needs --time, such as 2008-06-04T21:00, to choose a time slot.")
+    for flag, path in (("all-slots", all_slots), ("features", features)):
+        if "://" in str(path):
+            raise InputError(f"--{flag} is {str(path)!r}: give a local folder.")
     edition = Edition.open(store, version)
     strategy = strategy or edition.strategies[0]
     slot = edition.calendar.locate(time)[0] if time else 0
@@ -106,8 +109,8 @@ def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> 
 def _road_table(edition: Edition) -> pa.Table:
     attributes = edition.network.attributes
     names = [name for name in ("edge_id", "u", "v", "name", "highway", "source_ids") if name in attributes.column_names]
-    cells = pa.array([f"{cell:x}" for cell in edition.streets.cells.tolist()])
-    return attributes.select(names).append_column("region", cells.take(edition.streets.region))
+    cells, region = np.unique(edition.findings.cell, return_inverse=True)
+    return attributes.select(names).append_column("region", pa.array([f"{cell:x}" for cell in cells]).take(region))
 
 
 def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]:
@@ -146,23 +149,19 @@ def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]
 def _write_features(edition: Edition, folder: Path) -> list[str]:
     from scipy.sparse import save_npz
 
-    from irl_dist.store.tables import read_arrays
     from irl_dist.taxi.demonstrators import find_cabs, find_stints
     from irl_dist.taxi.reward import features_of
 
     activity = edition.days.activity(edition.calendar)
     every_day = np.ones(len(activity.days), bool)
     demonstrators = find_cabs(activity, every_day) if edition.settings.preset else find_stints(activity)
-    stored, first = (
-        read_arrays(edition.store, edition.version.files["demonstrators"]),
-        demonstrators.first_run,
-    )
+    first = demonstrators.first_run
     rows = {
         "vehicle": pa.array(activity.vehicles).take(activity.runs.vehicle[first]),
         "shift": activity.shift[first],
         "start": activity.local_s[first].astype("datetime64[s]"),
         "slot": demonstrators.slot,
-        **stored,
+        **edition.arrays("demonstrators"),
     }
     with replacing(folder / "features.npz") as scratch:
         save_npz(scratch, features_of(edition.days.passes(), demonstrators, len(edition.network)), compressed=False)

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from irl_dist.errors import InputError, StoreError
+from irl_dist.errors import InputError
 from irl_dist.roads.roadmap import RoadMap
 from irl_dist.store.edition import Edition
-from irl_dist.store.tables import read_arrays
-from irl_dist.taxi.navigation.costs import RoadCosts
 from irl_dist.taxi.navigation.ways import both_sides, cheapest_way
 from irl_dist.taxi.streets import AVOIDED_DETOUR
 
@@ -33,7 +31,7 @@ def route(
     points = _as_point(origin, "--from"), _as_point(destination, "--to")
     edition = Edition.open(store, version)
     slot = None if time is None else edition.calendar.locate(time)[0]
-    network, core, costs = edition.network, edition.forecast.core, stored_costs(edition)
+    network, core, costs = edition.network, edition.forecast.core, edition.road_costs
     road_map, road_min = RoadMap(network, core), costs.minutes(slot)
     origins, destinations = (both_sides(network, *road_map.place(*point)) for point in points)
     road_cost = costs.cost(slot) * np.where(core, 1, AVOIDED_DETOUR)
@@ -51,14 +49,6 @@ def route(
         "version": edition.version.id,
         "last_day": edition.details["last_day"],
     }
-
-
-def stored_costs(edition: Edition) -> RoadCosts:
-    if "navigation" not in edition.version.files:
-        raise StoreError(
-            f"Version {edition.version.id} of {edition.store.location} holds no road costs. Train it again."
-        )
-    return RoadCosts(**read_arrays(edition.store, edition.version.files["navigation"]))
 
 
 def _as_point(point: Point, flag: str) -> tuple[float, float]:

@@ -9,7 +9,8 @@ from irl_dist.errors import InputError
 from irl_dist.roads.network import Network
 from irl_dist.settings.training import TrainSettings
 from irl_dist.store.store import Store, Version
-from irl_dist.store.tables import read_arrays
+from irl_dist.store.tables import Arrays, read_arrays
+from irl_dist.taxi.navigation.costs import RoadCosts
 from irl_dist.taxi.slots import Calendar
 
 if TYPE_CHECKING:
@@ -58,17 +59,24 @@ class Edition:
         store = Store(str(location))
         return cls(store, store.version(version))
 
+    def arrays(self, table: str) -> Arrays:
+        return read_arrays(self.store, self.version.files[table])
+
     @cached_property
     def network(self) -> Network:
         return Network.from_table(self.store.read_table(self.version.files["network"]))
 
     @cached_property
     def forecast(self) -> Forecast:
-        return Forecast(**read_arrays(self.store, self.version.files["forecast"]))
+        return Forecast(**self.arrays("forecast"))
 
     @cached_property
     def findings(self) -> Findings:
-        return Findings(**read_arrays(self.store, self.version.files["findings"]))
+        return Findings(**self.arrays("findings"))
+
+    @cached_property
+    def road_costs(self) -> RoadCosts:
+        return RoadCosts(**self.arrays("navigation"))
 
     @cached_property
     def streets(self) -> "Streets":
@@ -91,8 +99,5 @@ class Edition:
                 f"Choose from {', '.join(self.strategies)}."
             )
         if name not in self._strategies:
-            roads, turns = (
-                read_arrays(self.store, self.version.files[f"{name}-{rows}"]) for rows in ("roads", "turns")
-            )
-            self._strategies[name] = Strategy(**roads, **turns)
+            self._strategies[name] = Strategy(**self.arrays(f"{name}-roads"), **self.arrays(f"{name}-turns"))
         return self._strategies[name]

@@ -16,7 +16,7 @@ from irl_dist.roads.columns import to_arrow, to_lists
 from irl_dist.roads.roadmap import RoadMap
 from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store, Version
-from irl_dist.taxi.advice import find_routes
+from irl_dist.taxi.advice import Routes, find_routes
 from irl_dist.taxi.simulation import World
 
 REDRAW_S = 600  # A cab that asks again gets the same turns for this long, and then fresh ones.
@@ -180,15 +180,10 @@ class _Advisor:
         ids = to_lists(self._map.ids.take(to_arrow(routes.roads)), routes.start)
         return BatchAdvice(ids, expected_min, found * routes.chance, self.edition.version.id)
 
-    def _routes(self, strategy: str | None, roads: Ints, slots: Ints, seeds: Ints) -> Any:
+    def _routes(self, strategy: str | None, roads: Ints, slots: Ints, seeds: Ints) -> Routes:
         network, forecast, policy = self._network, self._forecast, self.edition.strategy(strategy).probability
         world = World(
-            network.turn_start,
-            network.turn_to,
-            network.length_m,
-            forecast.minutes.T,
-            forecast.chance.T,
-            policy.T,
+            network.turn_start, network.turn_to, network.length_m, forecast.minutes.T, forecast.chance.T, policy.T
         )
         return find_routes(world, network.head, forecast.core, roads, slots, seeds)
 
