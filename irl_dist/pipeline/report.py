@@ -33,13 +33,7 @@ def write_report(
     if explain:
         with steps("Explaining"):
             explanation = _explanation(store, version)
-    written = page.write_report(store, target, version=version, evaluation=evaluation, explanation=explanation)
-    if png:
-        from irl_dist.report.figure import write_figure
-
-        write_figure(store, picture := target.with_suffix(".png"), version=version)
-        written["png"] = str(picture)
-    return written
+    return page.write_report(store, target, version=version, evaluation=evaluation, explanation=explanation, png=png)
 
 
 def _explanation(store: Location, version: str) -> dict[str, Any]:

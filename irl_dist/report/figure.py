@@ -10,8 +10,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from irl_dist.arrays import Bools, Floats
 from irl_dist.files import Location, replacing
 from irl_dist.report.charts import slot_label, span_label
-from irl_dist.report.crowd import Crowd
-from irl_dist.report.layers import Layer, busiest_slot, busy_area, road_layers
+from irl_dist.report.layers import Layer, busiest_slot, busy_area
 from irl_dist.roads import ragged
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
@@ -20,11 +19,9 @@ SLIDE_INCHES, DOTS_PER_INCH = (12.8, 7.2), 150
 BLANK_COLOUR = "#e0e2e5"
 
 
-def write_figure(store: Location, out: Location, *, version: str | None = None) -> None:
+def write_figure(edition: Edition, layers: dict[str, Layer], out: Location) -> None:
     """Draw the busiest slot of a version as a PNG file."""
-    edition = Edition.open(store, version)
-    layers, slot = road_layers(edition, Crowd.of(edition)), busiest_slot(edition)
-    passes, area = edition.findings.passes, busy_area(edition)
+    passes, slot, area = edition.findings.passes, busiest_slot(edition), busy_area(edition)
     figure = Figure(SLIDE_INCHES, DOTS_PER_INCH, layout=ConstrainedLayoutEngine(h_pad=0.12))
     left, right = figure.subplots(1, 2)
     _draw(left, edition.network, layers["best"], 0, passes.sum(axis=1), area)

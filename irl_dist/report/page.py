@@ -29,6 +29,7 @@ def write_report(
     version: str | None = None,
     evaluation: dict[str, Any] | None = None,
     explanation: dict[str, Any] | None = None,
+    png: bool = False,
 ) -> dict[str, Any]:
     """Write the page of a version, by default the current one. A run that fails leaves `out` as it was.
 
@@ -66,12 +67,18 @@ def write_report(
     )
     with replacing(target) as scratch:
         scratch.write_bytes(content := page.encode(errors="replace"))
-    return {
+    written = {
         "out": str(target),
         "version": edition.version.id,
         "bytes": len(content),
         "roads": atlas["roads"]["count"],
     }
+    if png:
+        from irl_dist.report.figure import write_figure
+
+        write_figure(edition, layers, picture := target.with_suffix(".png"))
+        written["png"] = str(picture)
+    return written
 
 
 def page_path(out: Location) -> Path:

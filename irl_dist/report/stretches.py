@@ -72,7 +72,9 @@ def _busy(passes: Floats) -> Ints:
 
 def _describe(network: Network, road: int, other_street: Bools) -> dict[str, Any]:
     """A road's name, and a street that meets it or else its coordinates."""
-    names, ends = network.attributes["name"], (network.head[road], network.tail[road])
-    meeting = np.flatnonzero(other_street & (np.isin(network.tail, ends) | np.isin(network.head, ends)))
+    names, meets = network.attributes["name"], np.zeros(len(network), bool)
+    for end in (network.head[road], network.tail[road]):
+        meets |= (network.tail == end) | (network.head == end)
+    meeting = np.flatnonzero(other_street & meets)
     near = names[meeting[0]].as_py() if len(meeting) else f"{network.mid_lat[road]:.4f}, {network.mid_lon[road]:.4f}"
     return {"street": names[road].as_py() or "Unnamed road", "near": near}
