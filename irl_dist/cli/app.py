@@ -1,20 +1,25 @@
 """The `irl-dist` command."""
 
+import atexit
 import functools
+import gc
 import importlib
 import inspect
 import logging
-import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from irl_dist.cli import commands
 from irl_dist.cli.options import CONFIG, Command, with_flags
 from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import IrlDistError
+
+# The modules of commands/, in the order in which a newcomer meets them.
+COMMANDS = (
+    "demo inspect train advise route export report evaluate explain nightly versions rollback roads match reproduce"
+)
 
 
 def _with_config(command: Command) -> Command:
@@ -26,22 +31,39 @@ def _with_config(command: Command) -> Command:
     return with_flags(run, [CONFIG])
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"irl-dist {version('irl-dist')}")
+        raise typer.Exit
+
+
+def _irl_dist(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the installed release.")
+    ] = False,
+) -> None:
+    """Learn from a taxi fleet's GPS logs where a vacant cab should drive next."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Learn from a taxi fleet's GPS logs where a vacant cab should drive next.",
+        callback=_irl_dist,
+        context_settings={"max_content_width": 120},
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        command = importlib.import_module(f"{commands.__name__}.{module.name}").command
-        app.command(module.name)(_with_config(command))
+    for name in COMMANDS.split():
+        command = importlib.import_module(f"irl_dist.cli.commands.{name}").command
+        app.command(name, short_help=command.__doc__)(_with_config(command))
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # The last collections would spend a tenth of a second on Numba's objects.
     log = logging.getLogger("irl_dist")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)

@@ -15,7 +15,7 @@ Command = Callable[..., None]
 
 Store = Annotated[str, typer.Argument(help="The model store: a folder or an s3:// prefix.")]
 Traces = Annotated[str, typer.Option(help="The logs: a file, a folder, a glob or an s3:// prefix.")]
-Roads = Annotated[str | None, typer.Option(help="The road file. Without it, roads are built from the logs.")]
+OutStore = Annotated[str, typer.Option(help="The model store: a folder or an s3:// prefix.")]
 Version = Annotated[str | None, typer.Option(help="A version of the store. Default: the current one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Time = Annotated[str | None, typer.Option(help="A local time, such as 2008-06-04T21:00. It selects the slot.")]
@@ -39,7 +39,7 @@ def flag(name: str, kind: Any, default: object, **option: Any) -> inspect.Parame
 def with_settings(*groups: type) -> Callable[[Command], Command]:
     """Give a command one flag per field of these groups. Their values arrive in its `**settings`."""
     flags = [
-        flag(field.name, field.type, field.default, help=field.metadata["help"])
+        flag(field.name, field.type, field.default, help=field.metadata["help"], show_default=field.type is not bool)
         for group in groups
         for field in dataclasses.fields(group)
     ]
@@ -54,16 +54,18 @@ def read_config(context: typer.Context, path: Path | None) -> None:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read --config {path}: {error}. Give a UTF-8 TOML file.") from error
-    commands = context.find_root().command.commands.values()  # type: ignore[attr-defined]
-    known = {key for command in commands for key in _keys(command)}
+    commands = context.find_root().command.commands  # type: ignore[attr-defined]
+    known = {key for command in commands.values() for key in _keys(command)}
     own = _keys(context.command)
-    context.default_map = {}
-    for written, value in table.items():
-        key = written.replace("-", "_")
-        if key not in known:
+    values = {written.replace("-", "_"): _as_typed(value) for written, value in table.items()}
+    for written in table:
+        if written.replace("-", "_") not in known:
             raise InputError(f"{path} sets {written!r}, which is no flag. Use the names that --help lists.")
-        if key in own:  # One file may serve several commands.
-            context.default_map[own[key]] = _as_typed(value)
+    # Beside other flags of `train`, `roads` is the user's road file, which `export --roads` would overwrite.
+    if context.command.name == "export" and values.keys() & (_keys(commands["train"]).keys() - own.keys()):
+        del own["roads"]
+    # One file may serve several commands.
+    context.default_map = {own[key]: value for key, value in values.items() if key in own}
 
 
 def _keys(command: Any) -> dict[str, str]:

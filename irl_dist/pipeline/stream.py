@@ -36,15 +36,17 @@ def advise_lines(model: Model, lines: Iterable[bytes | str], **defaults: Any) ->
             echo = {key: asked[key] for key in ("id", "vehicle") if isinstance(asked.get(key), str | int)}
             options = {key: asked.get(key) for key in ("heading", "strategy", "seed", "vehicle")}
             yield echo | model.advise(asked["lat"], asked["lon"], asked.get("time") or datetime.now(UTC), **options)
-        except InputError as error:
+        except (InputError, StoreError, OverflowError) as error:
             yield echo | {"line": number, "error": str(error)}
 
 
 def _parse(line: bytes | str) -> dict[str, Any]:
     try:
         asked = json.loads(line)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"The line is not JSON: {error}.") from None
     if not isinstance(asked, dict) or not all(isinstance(asked.get(key), int | float | str) for key in ("lat", "lon")):
         raise InputError('The line gives no position. Write it as {"lat": 37.76, "lon": -122.41}.')
+    if isinstance(asked.get("heading"), list):
+        raise InputError("The line's heading is a list. Give one number.")
     return asked

@@ -1,8 +1,14 @@
 import json
+import pkgutil
+import shutil
 import subprocess
 import sys
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
+
+from irl_dist.cli import commands
 
 HEAVY = "{'ray', 'cvxpy', 'geopandas', 'pandas'}"
 
@@ -41,6 +47,24 @@ def test_flags_may_stand_in_a_config_file_and_the_command_line_wins(city, city_s
     assert isinstance(advice["route"][0]["edge_id"], int)
 
 
+def test_export_does_not_overwrite_the_road_file_that_a_trainings_config_names(city, city_store, tmp_path):
+    roads, config, time = shutil.copy(city.roads, tmp_path), tmp_path / "fleet.toml", "2024-03-20T18:00"
+    config.write_text(f'roads = "{roads}"\ntimezone = "{city.timezone}"')
+    done = run("export", city_store, "--config", config, "--turns", tmp_path / "turns.parquet", "--time", time)
+    assert done.returncode == 0, done.stderr
+    assert Path(roads).read_bytes() == city.roads.read_bytes()
+    config.write_text(f'roads = "{tmp_path}/map.parquet"\ntime = {time}:00')
+    run("export", city_store, "--config", config)
+    assert (tmp_path / "map.parquet").exists()
+
+
+def test_help_lists_every_command_whole_and_the_release_is_told():
+    listed = run("--help").stdout
+    assert all(f"\n  {module.name} " in listed for module in pkgutil.iter_modules(commands.__path__))
+    assert "...\n" not in listed.partition("Commands:")[2]
+    assert run("--version").stdout == f"irl-dist {version('irl-dist')}\n"
+
+
 def test_a_stream_answers_every_line_and_goes_on_after_a_bad_one(city, city_store):
     lon, lat = city.depots[0]
     good = json.dumps({"id": "007", "lat": lat, "lon": lon})
@@ -49,6 +73,11 @@ def test_a_stream_answers_every_line_and_goes_on_after_a_bad_one(city, city_stor
         "[1]",
         '{"lat": 0, "lon": 0}',
         json.dumps({"lat": lat, "lon": lon, "heading": [1, 2], "time": 5}),
+        json.dumps({"lat": lat, "lon": lon, "time": 5}),
+        json.dumps({"lat": lat, "lon": lon, "heading": []}),
+        json.dumps({"lat": lat, "lon": lon, "time": "9999-12-31T23:59:59Z"}),
+        json.dumps({"lat": 10**400, "lon": lon}),
+        "[" * 100_000,
     ]
     done = run(
         "advise",
@@ -60,7 +89,7 @@ def test_a_stream_answers_every_line_and_goes_on_after_a_bad_one(city, city_stor
         lines="\n".join([good, "", *bad, good]),
     )
     answers = [json.loads(line) for line in done.stdout.splitlines()]
-    assert [answer.get("line") for answer in answers] == [None, 3, 4, 5, 6, None]
+    assert [answer.get("line") for answer in answers] == [None, *range(3, 12), None]
     assert answers[0] == answers[-1]
     assert answers[0]["id"] == "007"
 
@@ -70,6 +99,7 @@ def test_a_stream_answers_every_line_and_goes_on_after_a_bad_one(city, city_stor
     [
         (["advise", "absent", "--lat", "1", "--lon", "1"], "There is no store at"),
         (["export", "absent", "--turns", "turns.parquet"], "--turns needs --time"),
+        (["export", "absent", "--all-slots", "s3://fleet/turns"], "give a local folder"),
         (["train", "--traces", "absent", "--out", "{}/store"], "needs --timezone"),
         (["train", "--traces", "absent", "--out", "{}/store", "--adoption", "2"], "--adoption is 2.0"),
         (["inspect", "--config", "{}/typo.toml"], "sets 'trases', which is no flag"),

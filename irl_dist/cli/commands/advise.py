@@ -1,12 +1,11 @@
 import sys
 from datetime import UTC, datetime
-from itertools import groupby
 from typing import Annotated, Any
 
 import typer
 
 from irl_dist.cli.options import AsJson, Store, Strategy, Time, Version
-from irl_dist.cli.output import print_json, print_table
+from irl_dist.cli.output import print_json, print_streets
 from irl_dist.errors import InputError
 
 
@@ -25,7 +24,7 @@ def command(
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say where a vacant cab should drive, by default now."""
+    """Say where a vacant cab should drive: at --time, or else now."""
     from irl_dist.store.model import load_model
 
     if positions is None and (lat is None or lon is None):
@@ -49,12 +48,7 @@ def command(
 
 
 def print_advice(advice: Any) -> None:
-    rows = []
-    for name, group in groupby(advice.route, lambda road: road.name):
-        roads = list(group)
-        metres, minutes = (sum(road[key] for road in roads) for key in ("length_m", "minutes"))
-        rows.append((name or "(unnamed)", f"{metres:,.0f}", f"{minutes:.1f}"))
-    print_table(f"Route for {advice.slot}", ["Street", "Metres", "Minutes"], rows)
+    print_streets(f"Route for {advice.slot}", advice.route)
     print(
         f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. "
         f"Expected search: {advice.expected_minutes:.1f} min."

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from irl_dist.cli.options import AsJson, Traces, with_settings
+from irl_dist.cli.options import AsJson, OutStore, Traces, with_settings
 from irl_dist.cli.output import print_json
 from irl_dist.cli.summary import percent, print_summary
 from irl_dist.settings.logs import LogSettings
@@ -13,7 +13,7 @@ from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 @with_settings(NightlySettings, LogSettings, TrainSettings, RunSettings, KeepSettings)
 def command(
     traces: Traces,
-    out: Annotated[str, typer.Option(help="The model store: a folder or an s3:// prefix.")],
+    out: OutStore,
     roads: Annotated[str | None, typer.Option(help="The road file. Without it, the store's network is kept.")] = None,
     as_json: AsJson = False,
     **settings: Any,

@@ -1,10 +1,9 @@
-from itertools import groupby
 from typing import Annotated
 
 import typer
 
 from irl_dist.cli.options import AsJson, Store, Time, Version
-from irl_dist.cli.output import print_json, print_table
+from irl_dist.cli.output import print_json, print_streets
 
 
 def command(
@@ -22,9 +21,7 @@ def command(
     if as_json:
         print_json(found)
         return
-    streets = [list(roads) for _, roads in groupby(found["route"], lambda road: road["name"])]
-    rows = [(roads[0]["name"] or "(unnamed)", f"{sum(road['length_m'] for road in roads):,.0f}") for roads in streets]
-    print_table(f"Route for {found['slot'] or 'any time of day'}", ["Street", "Metres"], rows)
+    print_streets(f"Route for {found['slot'] or 'any time of day'}", found["route"])
     print(f"{found['length_m'] / 1000:.1f} km, about {found['expected_minutes']:.1f} min.")
     costs = "Costs learned by Rank IRL" if found["costs"] == "rank-irl" else "Mean travel times only"
     print(f"{costs}, version {found['version']}, trained up to {found['last_day']}.")

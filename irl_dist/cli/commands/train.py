@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from irl_dist.cli.options import AsJson, Roads, Traces, with_settings
+from irl_dist.cli.options import AsJson, OutStore, Traces, with_settings
 from irl_dist.cli.output import print_json
 from irl_dist.cli.summary import print_summary
 from irl_dist.settings.logs import LogSettings
@@ -12,12 +12,14 @@ from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 @with_settings(LogSettings, TrainSettings, RunSettings, KeepSettings)
 def command(
     traces: Traces,
-    out: Annotated[str, typer.Option(help="The model store: a folder or an s3:// prefix.")],
-    roads: Roads = None,
+    out: OutStore,
+    roads: Annotated[
+        str | None, typer.Option(help="The road file. Without it, roads are traced from the logs.")
+    ] = None,
     as_json: AsJson = False,
     **settings: Any,
 ) -> None:
-    """Train on all days of the logs, and publish a version."""
+    """Train on all days of the logs, and publish a version. Needs --timezone."""
     from irl_dist.pipeline.train import train
 
     summary = train(traces, roads, out, **settings)
