@@ -1,11 +1,15 @@
 """Clean fixes of whole vehicles, on one machine and in bounded memory."""
 
+import os
 import tempfile
+import threading
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, takewhile
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +22,10 @@ from irl_dist.traces.logs import LogPlan, read_chunk
 from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.tally import Tally
 
+T = TypeVar("T")
+
 BATCH_ROWS = 500_000  # A vehicle with more is a batch of its own.
+THREADS = min(os.cpu_count() or 1, 4)  # Each holds a batch in memory, and more would wait for the interpreter.
 
 
 class _Spill(NamedTuple):
@@ -39,21 +46,44 @@ class _Spill(NamedTuple):
 
 def vehicle_batches(plan: LogPlan) -> Iterator[tuple[Fixes, Tally]]:
     """Vehicles in sorted order. The tallies add up to the whole log's, and a batch may be empty."""
-    tally = plan.tally
-    sizes = Counter[str]()
-    spills: list[_Spill] = []
+    return map_batches(plan, lambda fixes, tally: (fixes, tally), ahead=0)
+
+
+def map_batches(plan: LogPlan, work: Callable[[Fixes, Tally], T], ahead: int = THREADS) -> Iterator[T]:
+    """The result of `work` for each of the `vehicle_batches`, in order. Threads work on `ahead` further ones."""
     # A vehicle's rows may be anywhere in the log, so all of it passes through the disk.
-    with tempfile.TemporaryDirectory(prefix="irl-dist-") as folder:
-        for chunk in plan.chunks:
-            for rows, read in read_chunk(chunk):
-                tally += read
-                if len(rows):
-                    spills.append(spill := _spill(rows, Path(folder, str(len(spills)))))
-                    sizes.update(dict(zip(spill.vehicles, np.diff(spill.vehicle_start).tolist(), strict=True)))
-        for first, last in _ranges(sizes):
+    with tempfile.TemporaryDirectory(prefix="irl-dist-") as folder, ThreadPoolExecutor(THREADS) as pool:
+        spills, read = _spill_log(plan, Path(folder), pool)
+
+        def clean_and_work(first: str, last: str, earlier: Tally) -> T:
             fixes, cleaning = clean(pa.concat_tables([rows for one in spills for rows in one.rows(first, last)]))
-            yield fixes, tally + cleaning
-            tally = Tally()
+            return work(fixes, earlier + cleaning)
+
+        running = deque[Future[T]]()
+        for number, (first, last) in enumerate(_ranges(spills)):
+            running.append(pool.submit(clean_and_work, first, last, Tally() if number else read))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def _spill_log(plan: LogPlan, folder: Path, pool: ThreadPoolExecutor) -> tuple[list[_Spill], Tally]:
+    stopped = threading.Event()
+
+    def spill_chunk(number: int) -> tuple[list[_Spill], Tally]:
+        spills: list[_Spill] = []
+        tally = Tally()
+        for rows, read in takewhile(lambda _: not stopped.is_set(), read_chunk(plan.chunks[number])):
+            tally += read
+            if len(rows):
+                spills.append(_spill(rows, folder / f"{number}-{len(spills)}"))
+        return spills, tally
+
+    try:
+        spills, tallies = zip(*pool.map(spill_chunk, range(len(plan.chunks))), strict=True)
+    finally:
+        stopped.set()  # After an error or Ctrl-C, no thread reads a huge compressed file to its end.
+    return list(chain.from_iterable(spills)), sum(tallies, plan.tally)
 
 
 def _spill(rows: pa.Table, path: Path) -> _Spill:
@@ -65,8 +95,11 @@ def _spill(rows: pa.Table, path: Path) -> _Spill:
     return _Spill(path, vehicles, np.append(0, np.bincount(codes).cumsum()))
 
 
-def _ranges(sizes: Counter[str]) -> Iterator[tuple[str, str]]:
+def _ranges(spills: list[_Spill]) -> Iterator[tuple[str, str]]:
     """The first and last vehicle of each batch."""
+    sizes = Counter[str]()
+    for spill in spills:
+        sizes.update(dict(zip(spill.vehicles, np.diff(spill.vehicle_start).tolist(), strict=True)))
     vehicles = sorted(sizes)
     first, rows = 0, 0
     for last, vehicle in enumerate(vehicles):

@@ -10,7 +10,7 @@ import numpy as np
 
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.logs import LogSettings
-from irl_dist.traces.batches import vehicle_batches
+from irl_dist.traces.batches import map_batches
 from irl_dist.traces.clean import NEIGHBOUR_S, check_flag
 from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes
 from irl_dist.traces.logs import plan_logs
@@ -30,7 +30,7 @@ def inspect_logs(traces: str | os.PathLike[str], **settings: Any) -> dict[str, A
     tally, days, totals = Tally(), Counter[str](), Counter[str]()
     steps = np.zeros(NEIGHBOUR_S + 1, np.int64)  # by length in whole seconds
     corners = []
-    for fixes, counted in vehicle_batches(plan):
+    for fixes, counted in map_batches(plan, lambda *batch: batch):
         tally += counted
         if len(fixes):
             days.update(_fixes_by_day(fixes, zone))

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import pickle
+import tempfile
 
 import pyarrow as pa
 import pytest
@@ -124,6 +125,17 @@ def test_a_huge_file_is_split_with_no_row_lost_or_doubled(tmp_path, monkeypatch,
     assert sum(tally.rows_read for chunk in chunks for _, tally in logs.read_chunk(chunk)) == len(ROWS)
     assert read(path)[0] == ROWS
     assert [fixes.vehicles for fixes, _ in read_batches(path)] == [["007"], ["7"], ["沪A12345"]]
+
+
+def test_a_file_that_fails_while_others_are_read_is_named_and_leaves_no_temporary_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(logs, "CHUNK_BYTES", 40_000)  # a chunk for each file
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    paths = [write(tmp_path / f"logs/{cab}.csv", fleet([cab])) for cab in "abcdef"]
+    plan = logs.plan_logs(tmp_path / "logs", LogSettings())
+    paths[3].unlink()
+    with pytest.raises(InputError, match=r"Cannot read .*d\.csv"):
+        list(batches.map_batches(plan, lambda fixes, _: len(fixes)))
+    assert [path.name for path in tmp_path.iterdir()] == ["logs"]
 
 
 def test_a_huge_gzip_comes_in_bounded_tables(tmp_path):
