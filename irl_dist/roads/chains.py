@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads import ragged
-from irl_dist.roads.columns import dense_numbers, to_arrow, to_lists, to_numpy, whole
+from irl_dist.roads.columns import dense_numbers, to_arrow, to_lists, to_numpy, to_strings, whole
 from irl_dist.roads.network import Network
 
 SEPARATORS = {"name": "; ", "source_ids": ";"}  # The columns of which a merged road keeps every value.
@@ -101,5 +101,5 @@ def _join_distinct(texts: pa.Array, chain: Ints, separator: str) -> pa.Array:
     owner = chain[to_numpy(pc.list_parent_indices(lists))].astype(np.int64)
     kept = np.sort(np.unique(owner * len(words) + dense_numbers(words)[0], return_index=True)[1])
     counts = np.bincount(owner[kept], minlength=chain[-1] + 1)
-    joined = pc.binary_join(to_lists(words.take(to_arrow(kept)), ragged.starts(counts)), separator)
-    return pc.if_else(to_arrow(counts > 0), joined, None)
+    joined = pc.binary_join(to_lists(words.take(to_arrow(kept)), ragged.starts(counts)), to_strings([separator])[0])
+    return pc.if_else(to_arrow(counts > 0), joined, pa.nulls(len(joined), joined.type))

@@ -1,5 +1,6 @@
-"""Arrow columns as NumPy arrays and back. PyArrow's own conversions import pandas, which takes a second."""
+"""Arrow columns as NumPy arrays and back. PyArrow's own conversions import pandas, which takes a third of a second."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,19 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else values
     buffer = pa.py_buffer(np.ascontiguousarray(data))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_binary(values: Sequence[bytes | None]) -> pa.Array:
+    is_valid = to_arrow(np.array([value is not None for value in values], np.bool_))
+    present = [value or b"" for value in values]
+    offsets = np.cumsum([0, *map(len, present)], dtype=np.int64)
+    buffers = [is_valid.buffers()[1], pa.py_buffer(offsets), pa.py_buffer(b"".join(present))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+
+
+def to_strings(texts: Sequence[str | None]) -> pa.Array:
+    encoded = [None if text is None else text.encode(errors="backslashreplace") for text in texts]
+    return to_binary(encoded).cast(pa.string())
 
 
 def to_lists(values: pa.Array, start: Ints) -> pa.Array:

@@ -9,6 +9,7 @@ import shapely
 
 from irl_dist.errors import InputError
 from irl_dist.roads import limits
+from irl_dist.roads.columns import to_strings
 from irl_dist.roads.geofile import Features, to_degrees
 from irl_dist.roads.lines import NO_STREETS
 
@@ -29,7 +30,8 @@ def read_graphml(path: Path) -> Features:
         shapes[straight] = shapely.linestrings(np.array(ends, np.float64).reshape(-1, 2, 2))
     except (KeyError, ValueError) as error:
         raise InputError(f"A node has no place ({error}). Give every node an x and a y.") from error
-    table = pa.table(columns | _whole_numbers(columns, ("u", "v")) | _whole_numbers(columns, ("edge_id",)))
+    texts = {name: to_strings(cells) for name, cells in columns.items()}
+    table = pa.table(texts | _whole_numbers(texts, "u", "v") | _whole_numbers(texts, "edge_id"))
     return Features(table, to_degrees(shapes, graph.get("crs")), graph.get("edgedefault") == "directed")
 
 
@@ -52,11 +54,10 @@ def _parse(path: Path) -> tuple[dict[str, str], dict[str, dict[str, str]], list[
     return graph, nodes, edges
 
 
-def _whole_numbers(columns: dict[str, list[str | None]], names: tuple[str, ...]) -> dict[str, pa.Array]:
+def _whole_numbers(texts: dict[str, pa.Array], *names: str) -> dict[str, pa.Array]:
     """These columns as integers, if that loses nothing. GraphML holds every id as text."""
-    texts = {name: pa.array(columns[name], pa.string()) for name in names if name in columns}
     try:
-        numbers = {name: text.cast(pa.int64()) for name, text in texts.items()}
+        numbers = {name: texts[name].cast(pa.int64()) for name in names if name in texts}
     except pa.ArrowInvalid:
         return {}
-    return numbers if all(numbers[name].cast(pa.string()).equals(texts[name]) for name in texts) else {}
+    return numbers if all(numbers[name].cast(pa.string()).equals(texts[name]) for name in numbers) else {}

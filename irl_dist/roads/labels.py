@@ -12,7 +12,7 @@ from irl_dist.arrays import Bools
 from irl_dist.errors import InputError
 from irl_dist.roads import access
 from irl_dist.roads.chains import SEPARATORS
-from irl_dist.roads.columns import dense_numbers, to_arrow, to_numpy, whole
+from irl_dist.roads.columns import dense_numbers, to_arrow, to_numpy, to_strings, whole
 from irl_dist.roads.geofile import find_column
 from irl_dist.roads.network import OSM_CREDIT
 
@@ -42,7 +42,7 @@ def column_of(table: pa.Table, key: str) -> pa.ChunkedArray | None:
 def distinct_lists(column: pa.ChunkedArray) -> tuple[list[list[str]], pa.Array]:
     """A column's distinct values, each as a list of texts, and which of them each row holds."""
     if pa.types.is_nested(column.type):
-        column = pa.array(map(str, column.to_pylist()), pa.string())
+        column = to_strings([str(items) for items in column.to_pylist()])
     coded = whole(column.cast(pa.string())).dictionary_encode(null_encoding="encode")
     return [_items(text) for text in coded.dictionary.to_pylist()], coded.indices
 
@@ -62,10 +62,14 @@ def label_columns(table: pa.Table) -> dict[str, pa.Array]:
     """The name, class and source ids of each row, as text."""
     labels = {}
     for key in ("name", "highway", "source_ids"):
-        if (column := column_of(table, key)) is not None:
+        if (column := column_of(table, key)) is None:
+            continue
+        if pa.types.is_integer(column.type):  # Ids are all distinct, and too many to visit one by one.
+            labels[key] = whole(column.cast(pa.string()))
+        else:
             lists, row = distinct_lists(column)
             merge = SEPARATORS[key].join if key in SEPARATORS else _most_important
-            labels[key] = pa.array([merge(items) if items else None for items in lists], pa.string()).take(row)
+            labels[key] = to_strings([merge(items) if items else None for items in lists]).take(row)
     return labels
 
 

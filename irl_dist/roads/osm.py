@@ -15,7 +15,7 @@ from irl_dist.arrays import Ints
 from irl_dist.errors import InputError
 from irl_dist.roads import access, limits, ragged
 from irl_dist.roads.chains import merge_chains
-from irl_dist.roads.columns import to_arrow, to_numpy
+from irl_dist.roads.columns import to_arrow, to_numpy, to_strings
 from irl_dist.roads.lines import NO_STREETS, Lines, cut_into_roads
 from irl_dist.roads.network import OSM_CREDIT, Network
 from irl_dist.roads.restrictions import Restriction, kind_for_taxis, restricted_turns, turns_through
@@ -127,9 +127,10 @@ def _as_lines(streets: _Streets, file: osmium.io.File) -> tuple[Lines, Ints]:
     way, (node_id, x, y) = way[is_placed][first], points[is_placed].T
     node_ids, node = np.unique(node_id, return_inverse=True)
     way_ids = np.array(list(streets.ways), np.int64)
-    attributes = pa.table({"name": names, "highway": highways, "source_ids": to_arrow(way_ids).cast("string")})
+    source_ids = to_arrow(way_ids).cast(pa.string())
+    attributes = pa.table({"name": to_strings(names), "highway": to_strings(highways), "source_ids": source_ids})
     lines = Lines(
-        attributes=attributes.take(way),
+        attributes=attributes.take(to_arrow(way)),
         forward=np.array(forward)[way],
         backward=np.array(backward)[way],
         point_start=np.append(first, len(run)),

@@ -13,7 +13,7 @@ from pyproj import CRS
 from irl_dist.errors import InputError
 from irl_dist.files import replacing
 from irl_dist.roads import limits, ragged
-from irl_dist.roads.columns import to_arrow, to_lists, whole
+from irl_dist.roads.columns import to_arrow, to_binary, to_lists, whole
 from irl_dist.roads.geofile import PARQUET_SUFFIXES, Shapes
 from irl_dist.roads.labels import CREDIT_KEY
 from irl_dist.roads.network import Network
@@ -54,7 +54,7 @@ def write_roads(network: Network, out: Path) -> None:
     closed = to_lists(closed_ids, ragged.starts(np.bincount(source, minlength=len(network))))
     table = network.attributes.append_column(BANNED_COLUMN, closed)
     table = table.append_column(CORE_COLUMN, to_arrow(network.core))
-    table = table.append_column("geometry", pa.array(shapely.to_wkb(road_shapes(network)), pa.binary()))
+    table = table.append_column("geometry", to_binary(shapely.to_wkb(road_shapes(network))).cast(pa.binary()))
     geometry = {"encoding": "WKB", "geometry_types": ["LineString"], "crs": CRS(4326).to_json_dict()}
     geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": geometry}}
     table = table.replace_schema_metadata({"geo": json.dumps(geo), CREDIT_KEY: network.credit})

@@ -11,7 +11,7 @@ from irl_dist.arrays import Bools, Ints
 from irl_dist.errors import InputError
 from irl_dist.roads import labels, limits
 from irl_dist.roads.chains import merge_chains
-from irl_dist.roads.columns import dense_numbers, to_arrow, to_numpy, whole
+from irl_dist.roads.columns import dense_numbers, to_arrow, to_binary, to_numpy, whole
 from irl_dist.roads.geofile import Features, Shapes, find_column
 from irl_dist.roads.junctions import drawn_backwards, join_at_shared_points, points_of
 from irl_dist.roads.lines import NO_STREETS, Lines, cut_into_roads
@@ -73,7 +73,7 @@ def _as_lines(table: pa.Table, shapes: Shapes, is_directed: bool, done: Counter[
         raise InputError(NO_STREETS)
     done["lines_without_geometry"] = len(table) - len(np.unique(row[is_line]))
     attributes = _with_plain_columns(labels.label_columns(table), table, "oneway", "reversed", "key", "length")
-    table, attributes = (one.take(row[is_line]) for one in (table, attributes))
+    table, attributes = (one.take(to_arrow(row[is_line])) for one in (table, attributes))
     shapes = shapely.force_2d(shapes[is_line])
 
     if ends:
@@ -101,7 +101,7 @@ def _as_lines(table: pa.Table, shapes: Shapes, is_directed: bool, done: Counter[
         shapes, node = join_at_shared_points(shapes[is_open])
         node_ids = to_arrow(np.arange(node.max() + 1))
         lon, lat, point_start = points_of(shapes)
-    attributes, credit = attributes.filter(is_open), labels.credit_of(table)
+    attributes, credit = attributes.filter(to_arrow(is_open)), labels.credit_of(table)
     return Lines(attributes, forward[is_open], backward[is_open], point_start, lon, lat, node, node_ids, credit)
 
 
@@ -133,7 +133,7 @@ def _from_u_to_v(shapes: Shapes, u: pa.Array, v: pa.Array, done: Counter[str]) -
 
 def _direction_codes(shapes: Shapes, tail: Ints, head: Ints) -> tuple[Ints, Ints]:
     """A number for each line, equal for equal lines, and the number that its opposite would have."""
-    both = (pa.array(shapely.to_wkb(one), pa.large_binary()) for one in (shapes, shapely.reverse(shapes)))
+    both = (to_binary(shapely.to_wkb(one)) for one in (shapes, shapely.reverse(shapes)))
     drawn, opposite = dense_numbers(*both).astype(np.int64) << 32
     return drawn + tail, opposite + head
 

@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
+from irl_dist.roads.columns import to_strings
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.reading.cells import Cells
-from irl_dist.traces.reading.columns import PADDING, numbers, to_strings
+from irl_dist.traces.reading.columns import PADDING, numbers
 from irl_dist.traces.reading.files import LogFile
 from irl_dist.traces.reading.header import candidates
 from irl_dist.traces.reading.layout import HEAD_LINES, SEPARATORS

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -28,6 +30,15 @@ def test_a_prepared_network_reads_back_the_same(city, tmp_path):
     prepare_roads(city, tmp_path / "new/out.parquet")
     first, again = read_roads(city), read_roads(tmp_path / "new/out.parquet")
     assert (again.fingerprint, again.credit, banned(again)) == (first.fingerprint, OSM_CREDIT, {(1, 0, 3)})
+
+
+def test_preparing_and_reading_back_import_no_pandas(city, tmp_path):
+    script = (
+        "import sys; from irl_dist import prepare_roads; _, city, first, second = sys.argv;"
+        "prepare_roads(city, first); prepare_roads(first, second); sys.exit('pandas' in sys.modules)"
+    )
+    files = [city, tmp_path / "first.parquet", tmp_path / "second.parquet"]
+    assert subprocess.run([sys.executable, "-c", script, *files], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".geojson", ".gpkg"])

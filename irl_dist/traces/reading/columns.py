@@ -1,6 +1,6 @@
 """A log's cells as numbers and labels, whatever type they were read with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -10,16 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
-from irl_dist.roads.columns import as_numpy, to_arrow, whole
+from irl_dist.roads.columns import as_numpy, to_arrow, to_strings, whole
 
 PADDING = " \t\0\"'\u00a0\u3000\ufeff"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-def to_strings(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode(errors="backslashreplace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def filled(column: pa.Array | pa.ChunkedArray, blank: Any) -> NDArray[Any]:
