@@ -1,6 +1,7 @@
 """How to read a fleet's logs."""
 
 import datetime
+import re
 import zoneinfo
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ ROLES = ("vehicle", "time", "date", "lon", "lat", "occupied", "vacant")
 OPTIONAL_ROLES = ("driver", "booked", "fare", "speed", "heading")
 DATE_FROM_NAME = "from-name"
 COORDINATES = ("wgs84", "gcj02", "bd09")
+_ZONE_REMEDY = "name a zone of the tz database, such as America/Los_Angeles"
+_FORMAT_REMEDY = "use each field once: %m is the month, and %M the minute"
 
 
 def listed(text: str | None) -> list[str]:
@@ -43,6 +46,8 @@ class LogSettings:
         require(zone is None or accepts(zoneinfo.ZoneInfo, zone), "timezone", zone, _ZONE_REMEDY)
         require(accepts("".encode, self.encoding), "encoding", self.encoding, "name one such as gb18030")
         require(is_date, "log_date", date, f"write YYYY-MM-DD or {DATE_FROM_NAME}")
+        fields = re.findall("%[A-Za-z]", self.time_format or "")
+        require(len(set(fields)) == len(fields), "time_format", self.time_format, _FORMAT_REMEDY)
         require(self.coordinates in COORDINATES, "coordinates", self.coordinates, "use wgs84, gcj02 or bd09")
         shared = set(listed(self.occupied_values)) & set(listed(self.vacant_values))
         require(not shared, "vacant_values", self.vacant_values, "list no value of --occupied-values")
@@ -59,9 +64,6 @@ class LogSettings:
             (not {"occupied", "vacant"} <= set(roles), "name occupied or vacant, not both"),
         ]:
             require(holds, "columns", self.columns, remedy)
-
-
-_ZONE_REMEDY = "name a zone of the tz database, such as America/Los_Angeles"
 
 
 def accepts(parse: Callable[[str], object], text: str) -> bool:

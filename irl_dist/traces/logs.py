@@ -98,8 +98,8 @@ def _cells(pieces: Sequence[Piece], settings: LogSettings, tally: Tally) -> Iter
 def _sample(files: list[LogFile], settings: LogSettings, tally: Tally) -> list[Cells]:
     chosen = spread([file for file in files if file.size] or files, SAMPLE_FILES)
     # Namesakes in other folders show whether one name is one cab.
-    endings = tuple("/" + file.name.rpartition("/")[2] for file in chosen[:1])
-    chosen = sorted({*chosen, *[file for file in files if file.name.endswith(endings)][:4]})
+    namesakes = [file for file in files if file.name.endswith("/" + chosen[0].name.rpartition("/")[2])]
+    chosen = sorted({*chosen, *namesakes[:4]})
     blocks: list[Block] = []
     for file in chosen:
         budget, windows = SAMPLE_BYTES // len(chosen), max(2, SAMPLE_WINDOWS // len(chosen))

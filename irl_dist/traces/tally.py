@@ -20,7 +20,7 @@ class Tally:
     skipped_files: dict[str, str] = field(default_factory=dict)  # reason by file
     assumptions: set[str] = field(default_factory=set)
     vehicles: set[str] = field(default_factory=set)  # as read, before cleaning
-    # Evidence on the flag: the time that cabs spent standing for ten minutes or more.
+    # Evidence on the flag: the time that cabs spent standing for eight minutes or more.
     standing_vacant_s: int = 0
     standing_occupied_s: int = 0
     flag_trusted: bool = False

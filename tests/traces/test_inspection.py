@@ -52,6 +52,7 @@ def test_an_inverted_flag_exits_2_with_one_message(tmp_path, capsys):
         {"timezone": "Mars/Olympus"},
         {"encoding": "gzip"},
         {"log_date": "4/1/2018"},
+        {"time_format": "%d/%M/%Y %H:%M:%S"},
         {"coordinates": "utm"},
     ],
 )

@@ -172,13 +172,27 @@ def _parquet_blocks(stream: IO[bytes], piece: Piece, settings: LogSettings, rows
         raise unknown_columns(piece.file, settings, ",".join(names))
     wanted = [names[at] for at in positions.values()]
     for name in wanted:
-        if names.count(name) > 1 or pa.types.is_nested(reader.schema_arrow.field(name).type):
-            raise InputError(f"In {piece.file.path}, {name!r} is not one plain column. Skip it with --columns.")
+        if names.count(name) > 1:
+            raise InputError(f"In {piece.file.path}, several columns are named {name!r}. Rename all but one.")
     try:
         for batch in reader.iter_batches(max(rows, 1), piece.span, wanted, use_threads=False):
-            yield Block(piece.file, pa.Table.from_batches([batch]).select(wanted).rename_columns(list(positions)))
+            columns = [_plain_column(batch, name, piece.file) for name in wanted]
+            yield Block(piece.file, pa.Table.from_arrays(columns, list(positions)))
     except (pa.ArrowException, OSError) as error:
         raise _damaged(piece.file, error) from error
+
+
+def _plain_column(batch: pa.RecordBatch, name: str, file: LogFile) -> pa.Array:
+    """A column as numbers, times or ordinary text."""
+    column = batch[name]
+    if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type) or pa.types.is_dictionary(column.type):
+        return column
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowException as error:
+        raise InputError(
+            f"In {file.path}, {name!r} holds {column.type}. Save it as numbers or UTF-8 text, or give --columns."
+        ) from error
 
 
 class _UntilCut(io.RawIOBase):

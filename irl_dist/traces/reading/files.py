@@ -18,7 +18,7 @@ from irl_dist.errors import InputError
 S3 = "s3://"
 S3_REQUEST_BYTES = 1 << 20  # The least asked for at once, since a request costs far more than its bytes.
 _WILDCARD = re.compile(r"[*?\[]")
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
 class LogFile(NamedTuple):

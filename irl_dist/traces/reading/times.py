@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from contextlib import suppress
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from irl_dist.roads.columns import as_numpy, to_arrow, whole
 from irl_dist.traces.reading.columns import PADDING, Labels, numbers
 
 DAY_MS = 86_400_000
+CHANGE_STEP_MS = 300_000  # Clocks change on a multiple of five minutes.
 ADJACENT_MS = 600_000  # Rows this close belong to one stretch of driving.
 LATEST_MS = 7e12  # the year 2191, within what time zone rules can be asked about
 PLAIN_DATES: tuple[str, ...] = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日")
@@ -72,12 +74,8 @@ def read_times(
         return Times(np.full(len(column), np.nan), np.zeros(len(column), np.bool_))
     if not isinstance(first := column[0].as_py(), str) or ":" not in first:
         times = _from_numbers(numbers(column))
-    elif pc.min(pc.binary_length(column)).as_py() >= len("2018-01-04T12:58"):
-        for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-            with suppress(pa.ArrowInvalid):
-                column[:1].cast(kind)  # A cast that fails does so only after trying every row.
-                return _from_timestamps(column.cast(kind))
-        times = _from_clocks(column, day_ms, date_formats)
+    elif not (time_format or "").startswith("%Y-%d") and (instants := _from_iso(column)):
+        return instants
     else:
         times = _from_clocks(column, day_ms, date_formats)
     if (rest := np.isnan(times.ms)).any():  # Files of one log may differ.
@@ -86,6 +84,16 @@ def read_times(
         counted = _from_numbers(numbers(left))
         times.ms[rest], times.local[rest] = np.fmax(clocks.ms, counted.ms), clocks.local | counted.local
     return times
+
+
+def _from_iso(column: pa.ChunkedArray) -> Times | None:
+    """The quick way, if every value is ISO 8601 with a time of day, and all or none have an offset."""
+    if pc.min(pc.binary_length(column)).as_py() >= len("2018-01-04T12:58"):
+        for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+            with suppress(pa.ArrowInvalid):
+                column[:1].cast(kind)  # A cast that fails does so only after trying every row.
+                return _from_timestamps(column.cast(kind))
+    return None
 
 
 def _from_timestamps(column: pa.ChunkedArray) -> Times:
@@ -134,21 +142,26 @@ def _offset_ms(offset: str) -> float:
 
 def to_instants(local_ms: Floats, zone: str, vehicle: Ints) -> Floats:
     """Unix times of clock readings. NaN if the clocks skipped it, or showed it twice and order is no help."""
-    # Clocks change on a multiple of five minutes, so one look-up serves all readings up to the next.
-    steps = to_arrow((local_ms // 300_000).astype(np.int64) * 300_000).dictionary_encode()
-    readings, step = steps.dictionary.cast(pa.timestamp("ms")), as_numpy(steps.indices)
-    early, late = (
-        as_numpy(pc.assume_timezone(readings, zone, ambiguous=end, nonexistent=end).cast(pa.int64()))
-        for end in ("earliest", "latest")
-    )
-    # Arrow puts a skipped reading a millisecond before the change, or on it.
-    instants = local_ms + np.where(late - early == 1, np.nan, early - as_numpy(steps.dictionary))[step]
-    if (late - early > 1).any():
-        repeat_ms = (late - early)[step]
+    first_ms, second_ms = (_zone_offset_ms(local_ms + fold * DAY_MS, DAY_MS, zone, fold) for fold in (0, 1))
+    changing = first_ms != second_ms  # The day begins and ends with different offsets.
+    for fold, offset_ms in enumerate((first_ms, second_ms)):
+        offset_ms[changing] = _zone_offset_ms(local_ms[changing], CHANGE_STEP_MS, zone, fold)
+    repeat_ms = first_ms - second_ms  # below 0 for a skipped reading
+    instants = np.where(repeat_ms < 0, np.nan, local_ms - first_ms)
+    if (repeat_ms > 0).any():
         order = np.argsort(vehicle, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(vehicle[order])) + 1):
             instants[rows] += _second_time_ms(instants[rows], repeat_ms[rows])
     return instants
+
+
+def _zone_offset_ms(local_ms: Floats, step_ms: int, zone: str, fold: int) -> Ints:
+    """The offset from UTC at the start of each reading's step. PyArrow would need the system's zone files."""
+    steps = to_arrow(local_ms.astype(np.int64) // step_ms).dictionary_encode()
+    starts_ms = (as_numpy(steps.dictionary) * step_ms).clip(-LATEST_MS, LATEST_MS)
+    epoch = dt.datetime(1970, 1, 1, tzinfo=ZoneInfo(zone))
+    starts = [(epoch + dt.timedelta(milliseconds=ms)).replace(fold=fold) for ms in starts_ms.tolist()]
+    return np.array([start.utcoffset() for start in starts], "m8[ms]").astype(np.int64)[as_numpy(steps.indices)]
 
 
 def _second_time_ms(early_ms: Floats, repeat_ms: Ints) -> Floats:
@@ -156,7 +169,7 @@ def _second_time_ms(early_ms: Floats, repeat_ms: Ints) -> Floats:
     if np.sign(np.diff(early_ms))[~np.isnan(np.diff(early_ms))].sum() < 0:  # newest first
         return _second_time_ms(early_ms[::-1], repeat_ms[::-1])[::-1]
     added = np.zeros(len(early_ms))
-    repeated = np.flatnonzero(repeat_ms > 1)
+    repeated = np.flatnonzero(repeat_ms > 0)
     for rows in np.split(repeated, np.flatnonzero(np.diff(repeated) > 1) + 1) if len(repeated) else []:
         first, last, shift = rows[0], rows[-1], repeat_ms[rows[0]]
         steps_back = np.flatnonzero(np.diff(early_ms[rows]) < 0)

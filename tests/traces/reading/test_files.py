@@ -3,6 +3,7 @@ import gzip
 import lzma
 import pickle
 import tempfile
+from functools import partial
 
 import pyarrow as pa
 import pytest
@@ -31,7 +32,9 @@ def without_vehicle(rows):
     return as_text([row[1:] for row in rows], HEADER[1:])
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize(
+    "compress", [gzip.compress, bz2.compress, partial(bz2.compress, compresslevel=1), lzma.compress]
+)
 def test_compression_is_known_by_content(tmp_path, compress):
     assert read(write(tmp_path / "log", compress(as_text(ROWS).encode())))[0] == ROWS
 

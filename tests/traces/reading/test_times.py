@@ -1,10 +1,12 @@
 import datetime as dt
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from irl_dist.errors import InputError
+from irl_dist.traces.reading.times import to_instants
 from tests.traces.sample_logs import (
     HEADER,
     START_S,
@@ -61,6 +63,30 @@ def test_parquet_timestamps_are_instants_if_zoned_and_else_local(tmp_path, kind)
     table = table.set_column(1, "time", pa.array(times, kind)).set_column(4, "hired", table[4].cast("bool"))
     parquet.write_table(table.set_column(0, "cab", table[0].dictionary_encode()), tmp_path / "log")
     assert read(tmp_path / "log", timezone=ZONE)[0] == ROWS
+
+
+def test_parquet_text_may_be_of_any_type_but_other_bytes_are_refused(tmp_path):
+    table = pa.table(list(zip(*respelled(ROWS, time=lambda t: local(t).isoformat()), strict=True)), names=HEADER)
+    table = table.set_column(1, "time", table[1].cast(pa.large_string()))
+    parquet.write_table(table.set_column(0, "cab", table[0].cast(pa.binary())), tmp_path / "log")
+    assert read(tmp_path / "log")[0] == ROWS
+    for cab in (b"\xfa" * 16, [7]):
+        parquet.write_table(table.set_column(0, "cab", pa.array([cab] * len(ROWS))), tmp_path / "log")
+        with pytest.raises(InputError, match=r"'cab' holds (binary|list)"):
+            read(tmp_path / "log")
+
+
+def test_a_given_format_overrules_iso_8601(tmp_path):
+    truth, pattern = fleet(start_s=START_S - 13 * 86400), "%Y-%d-%m %H:%M:%S"
+    path = write(tmp_path / "log.csv", respelled(truth, time=written(pattern)))
+    assert read(path, timezone=ZONE, time_format=pattern)[0] == truth
+
+
+@pytest.mark.parametrize("zone", ["America/Sao_Paulo", "America/Havana", "Australia/Lord_Howe", "US/Pacific"])
+def test_a_year_of_clock_readings_gives_back_its_instants(zone):
+    truth_s = np.arange(START_S - 200 * 86400, START_S + 200 * 86400, 290)
+    local_s = truth_s + [local(time_s, zone).utcoffset().total_seconds() for time_s in truth_s.tolist()]
+    assert (to_instants(local_s * 1000, zone, np.zeros(len(truth_s), int)) == truth_s * 1000).all()
 
 
 def test_a_column_named_utc_is_not_local(tmp_path):
