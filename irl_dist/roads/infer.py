@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from irl_dist.arrays import Bools, Floats, Ints
@@ -14,6 +12,7 @@ from irl_dist.errors import InputError
 from irl_dist.roads import limits, ragged
 from irl_dist.roads.chains import merge_chains
 from irl_dist.roads.columns import to_arrow
+from irl_dist.roads.components import components
 from irl_dist.roads.density import PIXEL_M, centre_of, draw, pixel_of
 from irl_dist.roads.geofile import Shapes
 from irl_dist.roads.geometry import Places, Projection
@@ -102,11 +101,6 @@ def _marks(place: Places, time_s: Floats, track: Ints) -> Marks:
     )
 
 
-def _components(source: Ints, target: Ints, nodes: int, connection: str) -> Ints:
-    graph = coo_array((np.ones(len(source)), (source, target)), shape=(nodes, nodes))
-    return connected_components(graph, connection=connection)[1]
-
-
 def _real_streets(streets: Shapes, steps: Floats) -> Bools:
     """Which streets are neither the stray fixes of far busier ones at their ends, nor part of an islet."""
     place, node = end_nodes(streets)
@@ -116,9 +110,9 @@ def _real_streets(streets: Shapes, steps: Floats) -> Bools:
     is_dead_end = np.bincount(node.ravel()) == 1
     beside = np.where(is_dead_end[node], busiest[node[::-1]], busiest[node]).min(axis=0)
     is_real = steps / length_m >= MIN_TRAFFIC_SHARE * beside
-    part = _components(node[0, is_real], node[1, is_real], len(place), "weak")[node]
+    part = components(node[0, is_real], node[1, is_real], len(place))[node]
     is_real |= (part[0] != part[1]) & ~is_dead_end[node].any(axis=0)  # Cabs got across somehow.
-    island = _components(node[0], node[1], len(place), "weak")[node[0]]
+    island = components(node[0], node[1], len(place))[node[0]]
     return is_real & (np.bincount(island, length_m * is_real)[island] >= MIN_ISLAND_M)
 
 
@@ -142,6 +136,6 @@ def _legal_directions(along: Floats, against: Floats, tail: Ints, head: Ints) ->
     """One way where the steps clearly say so, unless that would cut part of the network off."""
     forward, backward = ((votes + 0.5) / (along + against + 1) >= MIN_OPPOSING_SHARE for votes in (along, against))
     source, target = np.append(tail[forward], head[backward]), np.append(head[forward], tail[backward])
-    component = _components(source, target, max(tail.max(), head.max()) + 1, "strong")
+    component = components(source, target, max(tail.max(), head.max()) + 1, "strong")
     is_needed = component[tail] != component[head]
     return forward | is_needed, backward | is_needed

@@ -6,6 +6,7 @@ import shapely
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.roads import ragged
+from irl_dist.roads.components import components
 from irl_dist.roads.geofile import Shapes
 from irl_dist.roads.geometry import Projection
 
@@ -49,8 +50,6 @@ def drawn_backwards(shapes: Shapes, tail: Ints, head: Ints) -> Bools:
 
 def join_at_shared_points(shapes: Shapes) -> tuple[Shapes, Ints]:
     """The lines, with a point added wherever another ends on them, and the node number of every point."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
     points, _, loose, line = _loose_ends(shapes)
@@ -68,8 +67,7 @@ def join_at_shared_points(shapes: Shapes) -> tuple[Shapes, Ints]:
     points, node, loose, line = _loose_ends(shapes)
     one, other = KDTree(points[loose]).query_pairs(LOOSE_END_DEGREES, output_type="ndarray").T
     one, other = (node[loose[end[line[one] != line[other]]]] for end in (one, other))
-    pairs = coo_array((np.ones(len(one)), (one, other)), shape=(node.max() + 1,) * 2)
-    return shapes, connected_components(pairs, directed=False)[1][node]
+    return shapes, components(one, other, node.max() + 1)[node]
 
 
 def _loose_ends(shapes: Shapes) -> tuple[Floats, Ints, Ints, Ints]:

@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from irl_dist.arrays import Ints
+from irl_dist.roads.components import components
 from irl_dist.roads.geofile import Shapes
 from irl_dist.roads.geometry import Places
 
@@ -45,8 +45,7 @@ def _merged(lines: Shapes) -> Shapes:
 def _with_single_junctions(streets: Shapes) -> Shapes:
     place, node = end_nodes(streets)
     is_short = shapely.length(streets) < JUNCTION_M
-    short = coo_array((np.ones(is_short.sum()), tuple(node[:, is_short])), shape=(len(place),) * 2)
-    junction = connected_components(short, directed=False)[1]
+    junction = components(node[0, is_short], node[1, is_short], len(place))
     centre = np.column_stack([np.bincount(junction, axis) / np.bincount(junction) for axis in (place.real, place.imag)])
     streets, (tail, head) = streets[~is_short], junction[node[:, ~is_short]]
     points, street = shapely.get_coordinates(streets, return_index=True)
