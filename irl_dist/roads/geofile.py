@@ -20,6 +20,7 @@ Shapes = NDArray[np.object_]
 PARQUET_SUFFIXES = (".parquet", ".geoparquet", ".pq")
 _GEOMETRY_NAMES = ("geometry", "wkb_geometry", "geom", "wkt")
 _ROAD_LAYERS = ("edges", "roads", "lines", "gis_osm_roads_free", "gis_osm_roads_free_1")
+_UNREADABLE = (pa.ArrowException, shapely.errors.ShapelyError, OSError, RuntimeError, ValueError, TypeError, KeyError)
 
 
 class Features(NamedTuple):
@@ -38,9 +39,12 @@ def read_features(path: Path, *, lines_only: bool = False) -> Features:
         if column is None:
             return Features(table, None)
         shapes = _parse_shapes(table[column], path, column)
-    except (pa.ArrowException, OSError, RuntimeError, UnicodeError, shapely.errors.ShapelyError) as error:
+    except InputError:
+        raise
+    except _UNREADABLE as error:
+        cause = str(error).partition("\n")[0]
         raise InputError(
-            f"It cannot be read as a map ({error}). Save it again, in UTF-8, as a GeoPackage or GeoParquet."
+            f"It cannot be read as a map ({cause}). Save it again, in UTF-8, as a GeoPackage or GeoParquet."
         ) from error
     return Features(table.drop_columns(column), to_degrees(shapes, crs))
 

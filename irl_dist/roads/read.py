@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import pyarrow as pa
+
 from irl_dist.buckets import bucket_store, problem_of
 from irl_dist.errors import InputError
 from irl_dist.roads import limits
@@ -67,6 +69,8 @@ def opened(path: str | Path, flag: str) -> Iterator[Path]:
             yield file
     except InputError as error:
         raise InputError(f"Cannot use {flag} {path}. {error}") from error
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot use a column of {flag} {path} ({error}). Save it as numbers or text.") from error
     except OSError as error:
         raise InputError(f"Cannot read {flag} {path}: {error.strerror or error}. Check the path.") from error
 

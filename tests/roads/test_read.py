@@ -7,6 +7,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import geopandas
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import shapely
 
@@ -138,3 +140,11 @@ def test_san_francisco_is_taken_as_it_is(real_data):
     assert network.attributes["edge_id"].to_pylist() == table.edge_id.tolist()
     assert network.length_m == pytest.approx(table.to_crs(32610).length.clip(0.1), rel=1e-3)
     assert network.credit == OSM_CREDIT
+
+
+@pytest.mark.parametrize("odd", [{"geometry": [1]}, {"geometry": [[1.0, 2.0]]}, {"name": [b"\xff"]}])
+def test_a_column_of_the_wrong_type_is_refused_by_the_files_name(tmp_path, odd):
+    columns = {"edge_id": [1], "u": [1], "v": [2], "geometry": ["LINESTRING (0 0, 0 0.001)"]}
+    pq.write_table(pa.table(columns | odd), tmp_path / "odd.parquet")
+    with pytest.raises(InputError, match=r"--roads .*odd\.parquet.*Save it"):
+        read_roads(tmp_path / "odd.parquet")
