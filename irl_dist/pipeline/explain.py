@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -58,10 +59,7 @@ def explain(
     subject, groups = _groups(edition, activity, vehicle, rank, options.time)
     area = _area(edition, activity, groups[0], own_roads=vehicle is not None)
 
-    drawn = [
-        draw_decisions(area, activity, edition.days.passes(), group, options.decisions, options.seed)
-        for group in groups
-    ]
+    drawn = draw_decisions(area, activity, edition.days.passes(), groups, options.decisions, options.seed)
     if len(drawn[0].run) < FEWEST_DECISIONS:
         raise InputError(
             f"Too few decisions to explain {subject}: its {groups[0].sum():,} searches in {store} give "
@@ -72,8 +70,10 @@ def explain(
     group = np.repeat(np.arange(len(drawn)), [len(one.run) for one in drawn])
     study, model = _study(edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min)
     evidence = Evidence(study, area, moves, runs, activity.shift[runs])
-    found = evidence.fit(group == 0, options.seed)
     compares = len(drawn) > 1 and min(len(one.run) for one in drawn) >= FEWEST_DECISIONS
+    with ThreadPoolExecutor(1) as meanwhile:
+        comparison = meanwhile.submit(evidence.compare, group == 1, group == 2, options.seed) if compares else None
+        found = evidence.fit(group == 0, options.seed)
     if unexplained:
         slots = [edition.calendar.names[slot] for slot in activity.slot[runs]]
         layer = unexplained_layer(area, moves, slots, found.decisions, vehicle)
@@ -84,11 +84,11 @@ def explain(
         "subject": subject,
         "rewards": {name: reward.direction for name, reward in candidates.items()},
         **evidence.describe(found),
-        "comparison": evidence.compare(group == 1, group == 2, options.seed) if compares else None,
+        "comparison": comparison.result() if comparison else None,
         "sample": {
             "shifts": len(np.unique(activity.shift[drawn[0].run])),
             "stops": int(area.is_stop[drawn[0].move].sum()),
-            "covered": float(drawn[0].covered),
+            "covered": drawn[0].covered,
         },
         "model": model,
     }

@@ -26,12 +26,17 @@ class Constraints:
     def starts(self) -> Ints:
         return np.searchsorted(self.group, np.arange(len(self.counts)))
 
+    @property
+    def floor(self) -> float:
+        """The least lead that counts as met."""
+        return self.margin - SOLVER_SLACK
+
     def least(self, by_constraint: Floats) -> Floats:
         return np.minimum.reduceat(by_constraint, self.starts)
 
     def met(self, weights: Floats) -> Bools:
         met = np.ones(len(self.counts), bool)
-        met[self.group.compress(self.leads @ weights < self.margin - SOLVER_SLACK)] = False
+        met[self.group.compress(self.leads @ weights < self.floor)] = False
         return met
 
     def violations(self, weights: Floats) -> float:
@@ -39,9 +44,10 @@ class Constraints:
 
     def only(self, kept: Bools) -> "Constraints":
         """These constraints, and the groups that still have one."""
-        groups, group = np.unique(self.group[kept], return_inverse=True)
-        leads = np.asfortranarray(self.leads[kept])  # Products with weights are then several times faster.
-        return Constraints(leads, group, self.counts[groups], self.margin)
+        group = self.group[kept]
+        is_first = np.diff(group, prepend=-1) > 0
+        leads = self.leads.T.compress(kept, axis=1).T  # Column by column, products with weights are much faster.
+        return Constraints(leads, np.cumsum(is_first) - 1, self.counts[group[is_first]], self.margin)
 
     def normalised(self, margin: float) -> "Constraints":
         """With leads of at most 1, and without those between rows that no weights tell apart."""
@@ -51,7 +57,7 @@ class Constraints:
 
     def contested(self) -> tuple["Constraints", float]:
         """The constraints that depend on the weights, and the count of groups that no weights meet."""
-        hopeless = self.least(self.leads.max(axis=1)) < self.margin - SOLVER_SLACK
+        hopeless = self.least(self.leads.max(axis=1)) < self.floor
         kept = ~hopeless[self.group] & (self.leads.min(axis=1) < self.margin)
         return self.only(kept), float(self.counts @ hopeless)
 

@@ -5,8 +5,9 @@ the MDP, take that policy's successor features, and solve the programme on them.
 agrees best with the decisions.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -41,8 +42,13 @@ class Explanation:
     alone: dict[str, Verdicts]  # The same for each reward by itself.
     indistinct: list[tuple[str, ...]]  # Rewards that can stand in for each other; a lone one changes nothing.
     violations: int  # The programme's objective: binaries that are 1, each counted as often as it was observed.
-    lower_bound: int  # On that objective, over all weights, with the successor features held as they are.
     rounds: int
+    _prove_bound: Callable[[], int] = field(repr=False, compare=False)
+
+    @cached_property
+    def lower_bound(self) -> int:
+        """On `violations`, over all weights, with the successor features held as they are."""
+        return self._prove_bound()
 
     @property
     def raw_weights(self) -> dict[str, float]:
@@ -114,8 +120,8 @@ def explain_study(
         alone={name: study.judge({name: 1.0}, fit.among) for name in names},
         indistinct=[tuple(names[number] for number in numbers) for numbers in constraints.alike()],
         violations=round(constraints.violations(weights)),
-        lower_bound=programmes.lower_bound(constraints, weights, limits),
         rounds=fit.rounds,
+        _prove_bound=partial(programmes.lower_bound, constraints, weights, limits),
     )
 
 

@@ -1,8 +1,14 @@
 """A quick search of the simplex for weights that meet many constraints. It seeds the MILP.
 
-Along a line, each group is met on one interval, so a sort finds the line's best point exactly. The search
-samples the simplex, then climbs from the best samples along lines through them.
+The search samples the simplex, then climbs from the best samples along lines through them. On a line each group
+is met on one interval, so one pass over the constraints counts what is met at every point of a grid. The grid is
+finest around the present weights: a point's distance from them goes with the square of its number.
+
+The kernels multiply matrices themselves: at these sizes BLAS would start threads that only spin.
 """
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -16,33 +22,54 @@ CONCENTRATION = 0.5  # Below 1, samples favour the faces: true weights are often
 CLIMBS = 4
 CLOSE_LEAD = 0.02  # Of a constraint's largest lead.
 LEAST_STIFFNESS = 1e-6  # Keeps a change finite where no constraint is close.
-IDLE_LINES_PER_REWARD = 6  # A climb ends after this many lines without a gain.
+LEAST_CHANGE = 1e-12  # Of a weight along a line; less is rounding.
+IDLE_ROUNDS = 2  # A climb ends after this many rounds without a gain. A round has three lines for each reward.
+GRID = 1024  # Points on each side of the present weights.
+POINTS = 2 * GRID + 1
+
+
+class Tally(NamedTuple):
+    """Constraints laid out for the kernels, with room to count what is met along a line."""
+
+    leads: Floats  # [rewards, constraints]
+    floor: float
+    counts: Floats  # [constraints]: a group's count at its last constraint, else 0
+    slope: Floats  # [constraints]: of each lead along the line,
+    opens: Ints  # the first point at which it is met,
+    closes: Ints  # and the first after that at which it is not
+    gains: Floats  # [POINTS + 1]: how much more is met at each point than at the one before
+
+    @classmethod
+    def of(cls, constraints: Constraints) -> "Tally":
+        counts = constraints.counts[constraints.group] * (np.diff(constraints.group, append=-1) != 0)
+        room = np.empty(len(counts)), *np.empty((2, len(counts)), np.int32), np.zeros(POINTS + 1)
+        return cls(frozen(constraints.leads.T, np.float64), constraints.floor, counts, *room)
 
 
 def search_weights(
     constraints: Constraints, rng: np.random.Generator, start: Floats | None = None, climbs: int = CLIMBS
 ) -> Floats:
     """Good weights, and none worse than `start`."""
-    rewards = constraints.leads.shape[1]
-    samples = rng.dirichlet(np.full(rewards, CONCENTRATION), SAMPLES_PER_REWARD * rewards)
+    rewards, tally = constraints.leads.shape[1], Tally.of(constraints)
     first = np.full(rewards, 1 / rewards) if start is None else start
-    best = sorted([first, *np.eye(rewards), *samples], key=constraints.violations)[:climbs]
-    return min((_climb(constraints, weights, rng) for weights in best), key=constraints.violations)
+    drawn = rng.dirichlet(np.full(rewards, CONCENTRATION), SAMPLES_PER_REWARD * rewards)
+    samples = np.vstack([first, np.eye(rewards), drawn])
+    violations, lead, failed = np.zeros((3, len(samples)))
+    _count_violations(tally, samples.T.copy(), violations, lead, failed)
+    best = samples[np.argsort(violations, kind="stable")[:climbs]]
+    return min((_climb(constraints, tally, weights, rng) for weights in best), key=constraints.violations)
 
 
-def _climb(constraints: Constraints, weights: Floats, rng: np.random.Generator) -> Floats:
+def _climb(constraints: Constraints, tally: Tally, weights: Floats, rng: np.random.Generator) -> Floats:
     rewards = len(weights)
     violations, idle = constraints.violations(weights), 0
-    while violations > 0 and idle < IDLE_LINES_PER_REWARD * rewards:
+    while violations > 0 and idle < IDLE_ROUNDS:
+        moved, lead = weights.copy(), constraints.leads @ weights
         # Changing weights in proportion to their size suits rewards of any strength; a corner revives one.
-        kind = rng.integers(3)
-        if kind == 0:
-            change: Floats = weights * rng.exponential(size=rewards)
-        elif kind == 1:
-            change = np.eye(rewards)[rng.integers(rewards)]
-        else:
-            change = _along_ridge(constraints, weights, rng)
-        moved = _best_on_line(constraints, weights, change - change.sum() * weights)
+        in_proportion = weights * rng.exponential(size=(rewards, rewards))
+        ridges = _along_ridges(tally.leads.compress(np.abs(lead) < CLOSE_LEAD, axis=1), weights, rng)
+        _follow_lines(tally, rng.permutation(np.vstack([in_proportion, np.eye(rewards), ridges])), moved, lead)
+        moved /= moved.sum()
         now = constraints.violations(moved)
         idle = 0 if now < violations else idle + 1
         if now <= violations:
@@ -50,39 +77,81 @@ def _climb(constraints: Constraints, weights: Floats, rng: np.random.Generator) 
     return weights
 
 
-def _along_ridge(constraints: Constraints, weights: Floats, rng: np.random.Generator) -> Floats:
-    """A random change that disturbs the close constraints least: rewards that go together form ridges."""
-    terms = constraints.leads[np.abs(constraints.leads @ weights) < CLOSE_LEAD] * weights
-    stiffness, axes = np.linalg.eigh(terms.T @ terms)
-    # Scaling all weights disturbs nothing, but the caller takes that part out.
-    change = weights * (axes @ (rng.normal(size=len(weights)) / np.sqrt(np.abs(stiffness) + LEAST_STIFFNESS)))
-    return change / np.abs(change).max()
+def _along_ridges(close_leads: Floats, weights: Floats, rng: np.random.Generator) -> Floats:
+    """Random changes that disturb the close constraints least: rewards that go together form ridges."""
+    terms = close_leads * weights[:, None]
+    stiffness, axes = np.linalg.eigh(terms @ terms.T)
+    # Scaling all weights disturbs nothing, but a line leaves that part out.
+    changes = weights * (rng.normal(size=axes.shape) / np.sqrt(np.abs(stiffness) + LEAST_STIFFNESS) @ axes.T)
+    return changes / np.abs(changes).max(axis=1, keepdims=True)
 
 
-def _best_on_line(constraints: Constraints, weights: Floats, direction: Floats) -> Floats:
-    if not direction.min() < -1e-9 < 1e-9 < direction.max():
-        return weights
-    walls = -weights / np.where(direction == 0, 1, direction)
-    first, last = walls[direction > 0].max(), walls[direction < 0].min()
-    slack, slope = constraints.leads @ weights - constraints.margin, constraints.leads @ direction
-    opens, closes = np.full((2, len(constraints.counts)), [[first], [last]])
-    _narrow(opens, closes, frozen(constraints.group, np.int64), slack, slope)
-    # A group that is met from an end of the line needs no place in the sort for that end.
-    possible = opens < closes
-    opening, closing = np.flatnonzero(possible & (opens > first)), np.flatnonzero(possible & (closes < last))
-    steps = np.concatenate([[first, last], opens[opening], closes[closing]])
-    gains = np.concatenate([[0, 0], constraints.counts[opening], -constraints.counts[closing]])
-    order = np.argsort(steps)
-    steps, met = steps[order], np.cumsum(gains[order])
-    best = np.argmax(np.where(steps[1:] > steps[:-1], met[:-1], -np.inf))
-    moved = np.maximum(weights + direction * steps[best : best + 2].mean(), 0)
-    return moved / moved.sum()
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _count_violations(tally: Tally, samples: Floats, violations: Floats, lead: Floats, failed: Floats) -> None:
+    """For each column of `samples`. The last three arrays have an entry for each, and start as zeros."""
+    for row in range(len(tally.counts)):
+        for reward in range(len(samples)):
+            own = tally.leads[reward, row]
+            for sample in range(len(lead)):
+                lead[sample] += own * samples[reward, sample]
+        count = tally.counts[row]
+        for sample in range(len(lead)):
+            fails = 1.0 if lead[sample] < tally.floor else failed[sample]
+            violations[sample] += count * fails
+            lead[sample], failed[sample] = 0.0, 0.0 if count else fails
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _narrow(opens: Floats, closes: Floats, group: Ints, slack: Floats, slope: Floats) -> None:
-    """Cut each group's interval down to where `slack + step × slope >= 0` for all its constraints."""
-    for row in range(len(group)):
-        own, crossing = np.uint64(group[row]), -slack[row] / (slope[row] + 0.0)  # Never by -0.
-        opens[own] = crossing if (slope[row] >= 0) & (crossing > opens[own]) else opens[own]
-        closes[own] = crossing if (slope[row] < 0) & (crossing < closes[own]) else closes[own]
+def _follow_lines(tally: Tally, changes: Floats, weights: Floats, lead: Floats) -> None:
+    """Move `weights`, and their `lead` in each constraint, to the best point along each change in turn."""
+    slope = tally.slope
+    for line in range(len(changes)):
+        total, first, last = 0.0, -np.inf, np.inf
+        for reward in range(len(weights)):
+            total += changes[line, reward]
+        for row in range(len(lead)):
+            slope[row] = 0.0
+        for reward in range(len(weights)):
+            change = changes[line, reward] = changes[line, reward] - total * weights[reward]  # The sum stays 1.
+            wall = -weights[reward] / change
+            first = wall if change > LEAST_CHANGE and wall > first else first
+            last = wall if change < -LEAST_CHANGE and wall < last else last
+            for row in range(len(lead)):
+                slope[row] += change * tally.leads[reward, row]
+        if 0 < last - first < np.inf:
+            step = _best_step(tally, lead, first, last)
+            for reward in range(len(weights)):
+                weights[reward] = abs(weights[reward] + step * changes[line, reward])  # Rounding may pass a wall.
+            for row in range(len(lead)):
+                lead[row] += step * slope[row]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _best_step(tally: Tally, lead: Floats, first: float, last: float) -> float:
+    """The middle of the first stretch, between the steps `first` and `last`, on which most is met."""
+    _, floor, counts, slope, opens, closes, gains = tally
+    reach = last if last > -first else -first
+    for row in range(len(lead)):
+        crossing = (floor - lead[row]) / (slope[row] * reach)
+        distance = math.sqrt(abs(crossing)) if abs(crossing) < 1 else 1.0
+        point = np.int32(GRID + 1 + GRID * math.copysign(distance, crossing))
+        opens[row] = point if slope[row] >= 0 else np.int32(0)
+        closes[row] = np.int32(POINTS) if slope[row] >= 0 else point
+    begin, end = 0, POINTS
+    for row in range(len(lead)):
+        begin = opens[row] if opens[row] > begin else begin
+        end = closes[row] if closes[row] < end else end
+        if counts[row]:
+            gains[np.uint32(begin)] += counts[row]
+            gains[np.uint32(end if end > begin else begin)] -= counts[row]
+            begin, end = 0, POINTS
+    met, most, low, high, level = 0.0, -1.0, 0.0, 0.0, False
+    for place in range(POINTS):
+        met, gains[place] = met + gains[place], 0.0
+        step = (place - GRID) * abs(place - GRID) * (reach / GRID**2)
+        if first <= step <= last:
+            if met > most:
+                most, low, level = met, step, True
+            level &= met == most
+            high = step if level else high
+    return (low + high) / 2

@@ -6,6 +6,7 @@ reward's value under π. If π is optimal for the weights w, F·w is the row's o
 
 from collections.abc import Mapping
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ TIE = 1e-9  # Share of the largest value within which two rows tie: above roundi
 
 
 class Study:
-    """Checks its input once, and remembers every MDP that it solves, so that several fits share the work.
+    """Checks its input once, and remembers every MDP that it solves, so that fits, also in threads, share work.
 
     Rows are as for `solve_mdp`; `decisions` lists the rows that were chosen, with repeats. Each reward is
     divided by its root mean square. `centre` takes its z-score instead. `among`, wherever it appears, is a
@@ -54,6 +55,7 @@ class Study:
         self._pair_rows()
         self._leads: dict[bytes, Floats] = {}
         self._feature_leads: dict[bytes, Floats] = {}
+        self._solving = Lock()  # Fits in threads ask for the same solves, and each is made once.
 
     def _pair_rows(self) -> None:
         """Pair each distinct decision with every row of its state, itself included."""
@@ -90,8 +92,9 @@ class Study:
             raise InputError(f"There is no reward {min(unknown)!r}. Choose from {', '.join(self.rewards)}.")
         positions = np.flatnonzero(self.free(among))
         vector = as_floats([weights.get(name, 0.0) for name in self.rewards], "weights")
-        if vector.tobytes() not in self._leads:
-            self._solve(vector)
+        with self._solving:
+            if vector.tobytes() not in self._leads:
+                self._solve(vector)
         leads, distinct = self._leads[vector.tobytes()], self._distinct[positions]
         starts = self._pair_start[:-1]
         return Verdicts(
@@ -105,11 +108,12 @@ class Study:
 
     def feature_leads(self, weights: Floats) -> Floats:
         """Each chosen row's successor features less each rival's, under the weights' optimal policy."""
-        if weights.tobytes() not in self._feature_leads:
-            onward = self._dynamics.follow(self._solve(weights).policy, self.rewards, self._rows)
-            at_once = np.column_stack([reward[self._rows] for reward in self.rewards.values()])
-            features = (at_once + self._discount * onward) / list(self.scales.values())
-            self._feature_leads[weights.tobytes()] = self._compare(features)
+        with self._solving:
+            if weights.tobytes() not in self._feature_leads:
+                onward = self._dynamics.follow(self._solve(weights).policy, self.rewards, self._rows)
+                at_once = np.column_stack([reward[self._rows] for reward in self.rewards.values()])
+                features = (at_once + self._discount * onward) / list(self.scales.values())
+                self._feature_leads[weights.tobytes()] = self._compare(features)
         return self._feature_leads[weights.tobytes()]
 
     @cached_property

@@ -5,7 +5,9 @@ drop-off state. From there the cab reappears one mean trip later, wherever searc
 step has the same moves, so only values are stored for each state, and no transitions.
 """
 
+import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from irl_dist.taxi.explain.area import Area
 from irl_dist.taxi.stands import MIN_WAIT_S
 
 STOP_S = MIN_WAIT_S  # The shortest stop that is no traffic light. A longer wait is several stops.
+THREADS = len(os.sched_getaffinity(0))  # Each solves one slot at a time.
 
 
 class Conditions(NamedTuple):
@@ -70,43 +73,45 @@ def solve_model(model: PlaceAndTime, reward: Floats, policy: Ints | None = None)
     """The best plan for a reward on each move or, given a policy, that policy's values."""
     places = len(model.steps)
     values, after_leg = np.empty((model.horizon + 1, places)), np.empty(2 * places)
+    values[-1] = 0
     moves = np.empty((model.horizon, places), np.uint32) if policy is None else policy
     _backward_pass(model, frozen(reward, np.float64), values, moves, after_leg, policy is None)
     return Plan(values, moves, after_leg[model.leg])
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz"})
+@njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz", "reassoc"})
 def _backward_pass(
     model: PlaceAndTime, reward: Floats, values: Floats, policy: Ints, after_leg: Floats, choose: bool
 ) -> None:
     end, places = model.horizon, len(model.steps)
     hired = np.zeros(end + 1)  # The values of the drop-off states.
-    for place in range(places):
-        values[end, place] = 0.0
+    tardy = np.zeros(places)  # What each drive is worth if it takes one step more.
+    after_stop, stop_chance = after_leg[places:], model.chance[places:]
     for now in range(end - 1, -1, -1):
+        for place in range(places):
+            arrival = np.uint32(min(now + model.steps[place], end))
+            vacant = values[arrival, place]
+            prompt = vacant + model.chance[place] * (hired[arrival] - vacant)
+            after_leg[place] = prompt + model.late[place] * (tardy[place] - prompt)
+            tardy[place] = prompt
         stopped = min(now + model.stop_steps, end)
+        waiting, boarded, present, moves = values[stopped], hired[stopped], values[now], policy[now]
         for place in range(places):
-            early = np.uint32(min(now + model.steps[place], end))
-            tardy, late = early + np.uint32(early < end), model.late[place]
-            vacant = values[early, place] + late * (values[tardy, place] - values[early, place])
-            busy = hired[early] + late * (hired[tardy] - hired[early])
-            after_leg[place] = vacant + model.chance[place] * (busy - vacant)
+            after_stop[place] = waiting[place] + stop_chance[place] * (boarded - waiting[place])
         for place in range(places):
-            vacant = values[stopped, place]
-            after_leg[places + place] = vacant + model.chance[places + place] * (hired[stopped] - vacant)
-        dropped = 0.0
-        for place in range(places):
-            chosen = model.move_start[place] if choose else policy[now, place]
+            chosen = model.move_start[place] if choose else moves[place]
             best = reward[chosen] + after_leg[model.leg[chosen]]
             if choose:
                 for move in range(chosen + np.uint32(1), model.move_start[place + 1]):
                     worth = reward[move] + after_leg[model.leg[move]]
                     chosen = move if worth > best else chosen
                     best = max(best, worth)
-                policy[now, place] = chosen
-            values[now, place] = best
-            dropped += model.drop_off[place] * best
+                moves[place] = chosen
+            present[place] = best
         if now >= model.trip_steps:
+            dropped = 0.0
+            for place in range(places):
+                dropped += model.drop_off[place] * present[place]
             hired[now - model.trip_steps] = dropped
 
 
@@ -119,16 +124,20 @@ class SlotModels(Dynamics):
         self.states = np.add.outer(len(area.roads) * np.arange(len(models)), area.place).ravel()
 
     def optimise(self, reward: Floats, rows: Ints) -> Outlook:
-        plans = (solve_model(*pair) for pair in zip(self.models, self._by_model(reward), strict=True))
-        policies, onward = zip(*((plan.policy, plan.onward) for plan in plans), strict=True)
+        def solve(model: PlaceAndTime, own: Floats) -> tuple[Ints, Floats]:
+            return solve_model(model, own)[1:]  # The values are large, and not needed.
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            policies, onward = zip(*pool.map(solve, self.models, self._by_model(reward)), strict=True)
         return Outlook(np.concatenate(onward)[rows], policies, 0.0)
 
     def follow(self, policy: Sequence[Ints], rewards: Mapping[str, Floats], rows: Ints) -> Floats:
-        def onward(reward: Floats) -> Floats:
-            parts = zip(self.models, self._by_model(reward), policy, strict=True)
-            return np.concatenate([solve_model(*part).onward for part in parts])[rows]
+        def evaluate(model: PlaceAndTime, moves: Ints, *own: Floats) -> Floats:
+            return np.array([solve_model(model, reward, moves).onward for reward in own])
 
-        return np.column_stack([onward(reward) for reward in rewards.values()])
+        with ThreadPoolExecutor(THREADS) as pool:
+            onward = pool.map(evaluate, self.models, policy, *map(self._by_model, rewards.values()))
+            return np.concatenate(list(onward), axis=1)[:, rows].T
 
     def _by_model(self, reward: Floats) -> Floats:
         return reward.reshape(len(self.models), -1)

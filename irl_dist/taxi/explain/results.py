@@ -1,5 +1,6 @@
 """Fits groups of decisions, and gives the results as plain data beside the guesses that they must beat."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +49,8 @@ class Evidence:
 
     def compare(self, best: Bools, worst: Bools, seed: int) -> dict[str, Any]:
         """By weight, and by how far each reward alone beats chance, which needs no fit and is less noisy."""
-        first, second = self.fit(best, seed), self.fit(worst, seed)
+        with ThreadPoolExecutor() as pool:
+            first, second = pool.map(self.fit, (best, worst), (seed, seed))
         differences, leanings, distinct = {}, {}, self._mixes_differ(first, second)
         for name, weight in first.explanation.weights.items():
             variance = first.resampled[name].var(ddof=1) + second.resampled[name].var(ddof=1)

@@ -63,7 +63,8 @@ def built_in_rewards(network: Network) -> dict[str, Reward]:
         ),
         "learned": Reward("more learned reward", lambda moves: moves.learned * ~moves.is_stop),
     }
-    main = to_numpy(pc.match_substring_regex(network.attributes["highway"], MAIN_ROADS).fill_null(False))
+    highway = network.attributes["highway"]  # Filling its nulls would import pandas.
+    main = to_numpy(pc.and_kleene(pc.is_valid(highway), pc.match_substring_regex(highway, MAIN_ROADS)))
     if main.any():
         side_m = network.length_m * ~main
         rewards["main_roads"] = Reward("less on side streets", lambda moves: -moves.driven(side_m))

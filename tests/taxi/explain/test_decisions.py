@@ -27,7 +27,7 @@ def decisions_of(nodes, seconds, stop_s, stop_on, chosen=True):
     )
     area = Area.of(NETWORK, NETWORK.core)
     batches = [Passes(*(column[half::2] for column in passes)) for half in (1, 0)]
-    drawn = draw_decisions(area, SimpleNamespace(runs=runs), batches, np.array([chosen]), 100, seed=0)
+    [drawn] = draw_decisions(area, SimpleNamespace(runs=runs), batches, [np.array([chosen])], 100, seed=0)
     return {
         (*ENDS[area.place[move]], "stop" if area.is_stop[move] else ENDS[area.onward[move]][1]) for move in drawn.move
     }
