@@ -48,6 +48,7 @@ def export(
             raise InputError(f"--{flag} is {str(path)!r}: give a local folder.")
     edition = Edition.open(store, version)
     strategy = strategy or edition.strategies[0]
+    edition.strategy(strategy)  # An unknown one is refused before anything is written.
     slot = edition.calendar.locate(time)[0] if time else 0
     written = []
     if turns:

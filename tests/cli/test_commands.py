@@ -58,6 +58,12 @@ def test_export_does_not_overwrite_the_road_file_that_a_trainings_config_names(c
     assert (tmp_path / "map.parquet").exists()
 
 
+def test_export_refuses_an_unknown_strategy_before_it_writes(city_store, tmp_path):
+    done = run("export", city_store, "--features", tmp_path / "features", "--strategy", "best")
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert "no strategy 'best'" in done.stderr
+
+
 def test_help_lists_every_command_whole_and_the_release_is_told():
     listed = run("--help").stdout
     assert all(f"\n  {module.name} " in listed for module in pkgutil.iter_modules(commands.__path__))
