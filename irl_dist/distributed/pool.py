@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import cycle
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,23 +23,26 @@ STOPPING_S = 10
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
+Ask = Callable[[dict[Key, tuple[Any, ...]]], dict[Key, Any]]  # from a method's name and arguments to its result
 
 
 @ray.remote(num_cpus=1, scheduling_strategy="SPREAD")
 class _Actor:
     def __init__(self) -> None:
         compile_in_turn()
-        self._held: Any = None
+        self._held: dict[Any, Any] = {}
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
-    def hold(self, function: Callable[..., Any], *arguments: Any) -> None:
-        self._held = None  # Frees the last before the next is built.
-        self._held = function(*arguments)
+    def hold(self, key: Any, build: Callable[..., Any], *arguments: Any) -> None:
+        self._held[key] = build(*arguments)
 
-    def ask(self, method: str, *arguments: Any) -> Any:
-        return getattr(self._held, method)(*arguments)
+    def ask(self, key: Any, method: str, *arguments: Any) -> Any:
+        return getattr(self._held[key], method)(*arguments)
+
+    def release(self) -> None:
+        self._held = {}
 
     def node(self) -> str:
         return ray.get_runtime_context().get_node_id()
@@ -79,7 +84,8 @@ class Pool:
 
     def each(self, function: Callable[..., Result], calls: dict[Key, tuple[Any, ...]]) -> Iterator[tuple[Key, Result]]:
         """Within a step, the results as they come. `calls` is emptied as it goes, which frees their arguments."""
-        free, keys = list(reversed(self.actors)), {}
+        free = list(reversed(self.actors))
+        keys: dict[Any, Key] = {}
         while calls or keys:
             while calls and free:
                 key, actor = next(iter(calls)), free.pop()
@@ -94,6 +100,21 @@ class Pool:
         """A step of its own. Each call goes to the next actor that is free."""
         results = self.run(lambda: dict(self.each(function, dict(enumerate(calls)))))
         return [results[number] for number in range(len(calls))]
+
+    @contextmanager
+    def hold(self, build: Callable[..., Any], calls: dict[Key, tuple[Any, ...]]) -> Iterator[Ask[Key]]:
+        """Within a step, build an object for each call, which stays on its actor. Gives a way to ask them."""
+        # There and back again, so that no actor gets the first and largest of every kind.
+        owner = dict(zip(calls, cycle([*self.actors, *reversed(self.actors)]), strict=False))
+
+        def ask(questions: dict[Key, tuple[Any, ...]]) -> dict[Key, Any]:
+            answers = [owner[key].ask.remote(key, *question) for key, question in questions.items()]
+            return dict(zip(questions, ray.get(answers), strict=True))
+
+        ray.get([owner[key].hold.remote(key, build, *arguments) for key, arguments in calls.items()])
+        yield ask
+        for actor in self.actors:
+            actor.release.remote()
 
     def deal(self, loads: Floats) -> list[list[int]]:
         """Each actor's regions: the heaviest first, each to whoever has the least."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import ray
 
 from irl_dist.arrays import Floats
 from irl_dist.distributed.pool import Pool
@@ -41,22 +40,16 @@ def solve_regions(pool: Pool, mdp: SoftMdp, start: Floats, outlines: list[Outlin
 
     def step() -> SoftSolution:
         hands = pool.deal(np.array([len(outline.actions) for outline in outlines], np.float64))
-        owners = list(zip(pool.actors, hands, strict=False))
-        ray.get([actor.hold.remote(Holder, *shared, {one: outlines[one] for one in hand}) for actor, hand in owners])
+        calls = {number: (*shared, {one: outlines[one] for one in hand}) for number, hand in enumerate(hands)}
+        with pool.hold(Holder, calls) as ask:
 
-        def joined(replies: list[Any]) -> dict[int, Any]:
-            return {region: reply for replies_of_one in ray.get(replies) for region, reply in replies_of_one.items()}
+            def joined(questions: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
+                return {region: reply for replies in ask(questions).values() for region, reply in replies.items()}
 
-        def advance(borders: dict[int, Floats], improve: bool) -> Replies:
-            asked = [(actor, {one: borders[one] for one in hand if one in borders}) for actor, hand in owners]
-            return joined([actor.ask.remote("advance", own, improve) for actor, own in asked if own])
+            def advance(borders: dict[int, Floats], improve: bool) -> Replies:
+                by_hand = ({one: borders[one] for one in hand if one in borders} for hand in hands)
+                return joined({number: ("advance", own, improve) for number, own in enumerate(by_hand) if own})
 
-        return stitch(
-            outlines,
-            start,
-            advance,
-            lambda: joined([actor.ask.remote("results") for actor, _ in owners]),
-            tolerance,
-        )
+            return stitch(outlines, start, advance, lambda: joined(dict.fromkeys(calls, ("results",))), tolerance)
 
     return pool.run(step)

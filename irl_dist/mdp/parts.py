@@ -14,8 +14,7 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import SolverError
 from irl_dist.mdp.soft import Part, SoftMdp
 
-# A policy step costs about as much as four rounds of sweeps.
-ROUNDS_PER_POLICY = 5
+ROUNDS_PER_POLICY = 2  # A policy step costs about as much as one round of sweeps.
 MAX_POLICIES = 5000
 
 

@@ -4,18 +4,20 @@ Each action leads to one next state. With temperature T, the values and the poli
 
     V(s) = R(s) + γ(s) T log Σ p₀(s′|s) exp(V(s′)/T),        π(s′|s) ∝ p₀(s′|s) exp(V(s′)/T).
 
-Arrays have one column per problem, so that problems on one graph are solved together. The method is modified
-policy iteration: a step that takes the policy of the present values, then cheap linear sweeps under it.
+Arrays have one column per problem, so that problems on one graph are solved together; no column affects
+another. The method is modified policy iteration: a step that takes the policy of the present values, then cheap
+linear sweeps under it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.mdp.lanes import LANES, each, larger, load, smaller, store, where_positive
 
-SWEEPS_PER_ROUND = 4
+SWEEPS_PER_ROUND = 12  # Parts exchange borders after each round; fewer sweeps need more exchanges for the same work.
 LEAST_LEAD = -30.0  # Smaller weights would give subnormal numbers, which slow the sweeps many times over.
 
 
@@ -40,113 +42,119 @@ class Part:
     """Some states of a problem. Actions may lead past them, to border states whose values are given."""
 
     def __init__(self, mdp: SoftMdp, values: Floats, borders: int = 0) -> None:
-        kinds = (np.uint32, np.uint32, np.float32, np.float32, np.float32, np.float64)
-        self._mdp = SoftMdp(*(np.array(array, kind, order="C") for array, kind in zip(mdp, kinds, strict=True)))
-        self._states = len(values)
-        self._values = np.vstack([values, np.zeros((borders, values.shape[1]))], dtype=np.float64)
-        shapes = (mdp.prior.shape, mdp.reward.shape, self._values.shape)
+        self._states, self._problems = values.shape
+        self._mdp = SoftMdp(
+            mdp.action_start.astype(np.uint32),
+            mdp.action_to.astype(np.uint32),
+            _in_lanes(mdp.prior, np.float32),
+            _in_lanes(mdp.reward, np.float32),
+            _in_lanes(mdp.discount, np.float32),
+            _in_lanes(mdp.temperature[None], np.float64),
+        )
+        self._values = _in_lanes(np.vstack([values, np.zeros((borders, self._problems))]), np.float64)
+        shapes = (self._mdp.prior.shape, self._mdp.reward.shape, self._values.shape)
         self._step = _Step(*(np.zeros(shape, np.float32) for shape in shapes))
 
     @property
     def policy(self) -> Floats:
-        return self._step.policy
+        return self._step.policy[:, : self._problems]
 
     def values(self, states: Ints | None = None) -> Floats:
         rows = slice(self._states) if states is None else states
-        return self._values[rows] + self._step.change[rows]
+        return (self._values[rows] + self._step.change[rows])[:, : self._problems]
 
     def advance(self, border_values: Floats | float, improve: bool) -> float:
         """One round: a policy step, which returns the Bellman residual, or else sweeps."""
-        change = self._step.change
+        change, borders = self._step.change, (slice(self._states, None), slice(self._problems))
         if not improve:
-            change[self._states :] = border_values - self._values[self._states :]
+            change[borders] = border_values - self._values[borders]
             _sweep(self._mdp, self._step)
             return np.inf
         self._values += change
-        self._values[self._states :] = border_values
+        self._values[borders] = border_values
         change[:] = 0
         _improve(self._mdp, self._values, self._step)
-        return float(np.abs(self._step.residual).max(initial=0))
+        return float(np.abs(self._step.residual[:, : self._problems]).max(initial=0))
 
 
 def approach(mdp: SoftMdp, values: Floats, policies: int) -> tuple[Floats, Floats]:
     """The values and policy after a few policy steps from these values: cheap, with no bound on the error."""
     whole = Part(mdp, values)
-    for improve in [True, False, False, False] * policies + [True]:
+    for improve in [True, False] * policies + [True]:
         whole.advance(0.0, improve)
     return whole.values(), whole.policy
 
 
 def follow_prior(mdp: SoftMdp, rounds: int) -> Floats:
-    """The expected rewards of keeping to a prior that sums to 1, over at least four steps per round."""
+    """The expected rewards of keeping to a prior that sums to 1, over at least a step for each sweep."""
     whole = Part(mdp, np.zeros(mdp.reward.shape))
     for improve in [True] + [False] * rounds:  # The policy of equal values is the prior itself.
         whole.advance(0.0, improve)
     return whole.values()
 
 
+def _in_lanes(array: Floats, kind: type[np.floating[Any]]) -> Floats:
+    """With its last column repeated up to whole lanes. A read-only array would need kernels of its own."""
+    if missing := -array.shape[1] % LANES:
+        array = np.hstack([array, np.repeat(array[:, -1:], missing, axis=1)])
+    return np.require(array, kind, ["C", "W"])
+
+
 def _improve(mdp: SoftMdp, values: Floats, step: _Step) -> None:
     """Fill in the policy of these values, and their Bellman residual. NumPy's exp and log are vectorised."""
-    best, total = np.zeros(mdp.reward.shape), step.residual
-    _leads(mdp, values, best, step.policy)
+    total = np.empty_like(step.residual)
+    _leads(mdp, values, step)
     np.exp(step.policy, out=step.policy)
     _normalise(mdp, step.policy, total)
-    best += mdp.temperature * np.log(total)
-    best *= mdp.discount
-    best += mdp.reward
-    np.subtract(best, values[: len(best)], out=step.residual, casting="same_kind")
+    np.log(total, out=total)
+    total *= mdp.discount
+    total *= mdp.temperature.astype(np.float32)
+    np.add(step.residual, total, out=step.residual)
 
 
 @njit(cache=True, nogil=True)
-def _leads(mdp: SoftMdp, values: Floats, best: Floats, lead: Floats) -> None:
-    """Each state's best next value, and each action's shortfall from it in units of the temperature."""
-    prior, coldness = mdp.prior, 1 / mdp.temperature
-    for state in range(len(best)):
-        actions = range(mdp.action_start[state], mdp.action_start[state + 1])
-        own = best[state]
-        for k in range(len(own) if len(actions) else 0):
-            own[k] = -np.inf
-        for action in actions:
-            onward = values[mdp.action_to[action]]
-            for k in range(len(own)):
-                own[k] = onward[k] if (prior[action, k] > 0) & (onward[k] > own[k]) else own[k]
-        for action in actions:
-            onward = values[mdp.action_to[action]]
-            for k in range(len(own)):
-                lead[action, k] = max(min((onward[k] - own[k]) * coldness[k], 0.0), LEAST_LEAD)
+def _leads(mdp: SoftMdp, values: Floats, step: _Step) -> None:
+    """The residual if each state took its best action, and each action's shortfall in units of the temperature."""
+    start, to, prior, reward, discount, temperature = mdp
+    lead, residual, coldness = step.policy, step.residual, 1 / temperature
+    for state in range(len(reward)):
+        actions = range(start[state], start[state + 1])
+        for k in range(0, reward.shape[1], LANES):
+            best = each(-np.inf if len(actions) else 0.0)
+            for action in actions:
+                best = larger(best, where_positive(load(values, to[action], k), load(prior, action, k)))
+            for action in actions:
+                shortfall = (load(values, to[action], k) - best) * load(coldness, 0, k)
+                store(lead, action, k, larger(smaller(shortfall, 0.0), LEAST_LEAD))
+            store(residual, state, k, load(reward, state, k) + load(discount, state, k) * best - load(values, state, k))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True)
 def _normalise(mdp: SoftMdp, policy: Floats, total: Floats) -> None:
     """Weigh by the prior, and scale each state's actions to sum to 1. A state with none has a total of 1."""
-    prior = mdp.prior
+    start, prior = mdp.action_start, mdp.prior
     for state in range(len(total)):
-        actions = range(mdp.action_start[state], mdp.action_start[state + 1])
-        own = total[state]
-        for k in range(len(own)):
-            own[k] = len(actions) == 0
-        for action in actions:
-            for k in range(len(own)):
-                policy[action, k] *= prior[action, k]
-                own[k] += policy[action, k]
-        for action in actions:
-            for k in range(len(own)):
-                policy[action, k] /= own[k]
+        actions = range(start[state], start[state + 1])
+        for k in range(0, total.shape[1], LANES):
+            own = each(np.float32(len(actions) == 0))
+            for action in actions:
+                own = own + load(policy, action, k) * load(prior, action, k)
+            for action in actions:
+                store(policy, action, k, load(policy, action, k) * load(prior, action, k) / own)
+            store(total, state, k, own)
 
 
 @njit(cache=True, nogil=True)
 def _sweep(mdp: SoftMdp, step: _Step) -> None:
     """Gauss-Seidel sweeps under a fixed policy, forwards and backwards in turn."""
+    start, to, discount = mdp.action_start, mdp.action_to, mdp.discount
     policy, residual, change = step
     states, problems = residual.shape
-    expected = np.zeros(problems, np.float32)
     for sweep in range(SWEEPS_PER_ROUND):
         for position in range(states):
             state = np.uint32(states - 1 - position if sweep % 2 else position)
-            for action in range(mdp.action_start[state], mdp.action_start[state + 1]):
-                to = mdp.action_to[action]
-                for k in range(problems):
-                    expected[k] += policy[action, k] * change[to, k]
-            for k in range(problems):
-                change[state, k] = residual[state, k] + mdp.discount[state, k] * expected[k]
-                expected[k] = 0
+            for k in range(0, problems, LANES):
+                expected = each(np.float32(0))
+                for action in range(start[state], start[state + 1]):
+                    expected = expected + load(policy, action, k) * load(change, to[action], k)
+                store(change, state, k, load(residual, state, k) + load(discount, state, k) * expected)

@@ -1,6 +1,5 @@
 """From matched days to strategies: rank, fit, try out, and solve."""
 
-from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Ints
+from irl_dist.distributed.planning import Planner
 from irl_dist.distributed.pool import Pool
 from irl_dist.distributed.reducer import fit_regions, solve_regions
 from irl_dist.distributed.regions import Lesson
@@ -23,10 +23,11 @@ from irl_dist.taxi.advice import compile_routes
 from irl_dist.taxi.counts import Counts
 from irl_dist.taxi.navigation.costs import RoadCosts
 from irl_dist.taxi.navigation.learn import learn_road_costs
+from irl_dist.taxi.recipes import Recipes, default_recipes
 from irl_dist.taxi.reward import Reward
-from irl_dist.taxi.strategies import Knowledge, expected_minutes, gather_knowledge
+from irl_dist.taxi.strategies import Knowledge, Plan, gather_knowledge
 from irl_dist.taxi.streets import Streets
-from irl_dist.taxi.tuning import FITTING, MIN_TRIAL_DAYS, Recipes, by_source, default_recipes, make_plans, split_days
+from irl_dist.taxi.tuning import FITTING, MIN_TRIAL_DAYS, split_days
 
 # The largest Bellman residual left on any road, in minutes or standard deviations of reward.
 TOLERANCE = 1e-3
@@ -105,17 +106,17 @@ def _fit(
 
 
 def _solve(pool: Pool, streets: Streets, knowledge: Knowledge, recipes: Recipes) -> Solved:
-    shared = pool.share(streets), pool.share(knowledge)
+    planner = Planner(pool, streets, knowledge)
     outlines = outline_parts(streets.network.turn_start, streets.network.turn_to, streets.region)
-    plans = ChainMap(*pool.map(make_plans, [(*shared, group) for group in by_source(recipes)]))
+    plans = planner.plan(recipes)
     values, policies, facts = {}, {}, {}
     for name, recipe in recipes.items():
-        solution = solve_regions(pool, plans[name].mdp, plans[name].values, outlines, TOLERANCE)
-        values[name], policies[name] = solution.values, plans[name].policy(streets, solution.policy)
+        plan = Plan.joined(plans.pop(name))
+        solution = solve_regions(pool, plan.mdp, plan.values, outlines, TOLERANCE)
+        values[name], policies[name] = solution.values, plan.policy(streets, solution.policy)
         facts[name] = recipe._asdict() | {"residual": solution.residual, "exchanges": solution.rounds}
-    del plans
     policies["fleet"] = knowledge.fleet
-    expected = pool.map(expected_minutes, [(*shared, pool.share(policy)) for policy in policies.values()])
+    expected = planner.expect(list(policies.values()))
     values["fleet"] = -expected[-1]
     strategies = zip(values.values(), expected, policies.values(), strict=True)
     return Solved(dict(zip(policies, map(Strategy._make, strategies), strict=True)), facts)

@@ -1,11 +1,12 @@
 """The evidence that every training brings: a model fitted without its last days, tuned and scored on them."""
 
-from collections import ChainMap
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from irl_dist.arrays import Ints
+from irl_dist.distributed.planning import Planner
 from irl_dist.distributed.pool import Pool
 from irl_dist.pipeline.ranking import Ranked
 from irl_dist.settings.training import TrainSettings
@@ -13,11 +14,12 @@ from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.counts import Counts
 from irl_dist.taxi.demonstrators import rank_thirds
 from irl_dist.taxi.judging import Judge, ordering
+from irl_dist.taxi.recipes import Recipes, default_recipes
 from irl_dist.taxi.replay import Replay
 from irl_dist.taxi.reward import Reward
 from irl_dist.taxi.strategies import gather_knowledge
 from irl_dist.taxi.streets import Streets
-from irl_dist.taxi.tuning import FITTING, MIN_SIGNAL_Z, SCORING, TUNING, Recipes, by_source, default_recipes, tune
+from irl_dist.taxi.tuning import FITTING, MIN_SIGNAL_Z, SCORING, TUNING
 
 
 def run_trial(
@@ -48,14 +50,12 @@ def run_trial(
     tuner, scorer = (Judge.of(activity, streets, period == held, counts[held]) for held in (TUNING, SCORING))
     # Many followers take each other's passengers, which only a replay shows.
     rivals = settings.adoption and Replay.of(activity, streets, period == TUNING, tuner.demand.minutes)
-    recipes = default_recipes(settings, has_signal)
-    shared = [pool.share(one) for one in (streets, knowledge, rivals or tuner, scorer)]
-    tuned = ChainMap(*pool.map(tune, [(*shared, group, settings) for group in by_source(recipes)]))
-    attempts = {name: tuned[name] for name in recipes}
-
-    outcomes = {name: attempt.scored for name, attempt in attempts.items()}
-    table = scorer.table(outcomes | {"fleet": scorer.run(streets, knowledge.fleet)})
-    default = table[next(iter(attempts))]
+    planner, untuned = Planner(pool, streets, knowledge), default_recipes(settings, has_signal)
+    with ThreadPoolExecutor(1) as meanwhile:
+        fleet = meanwhile.submit(scorer.run, streets, knowledge.fleet)
+        recipes, outcomes = planner.tune(untuned, rivals or tuner, scorer, settings)
+    table = scorer.table({name: outcomes[name] for name in recipes} | {"fleet": fleet.result()})
+    default = table[next(iter(recipes))]
     dates = {
         f"{name}_days": [str(activity.days[day]) for day in np.flatnonzero(period == held)]
         for name, held in (("fitting", FITTING), ("tuning", TUNING), ("scoring", SCORING))
@@ -69,4 +69,4 @@ def run_trial(
         "strategies": table,
         "notes": notes,
     }
-    return trial, {name: attempt.recipe for name, attempt in attempts.items()}
+    return trial, recipes

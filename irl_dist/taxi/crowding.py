@@ -47,7 +47,10 @@ class Crowd(NamedTuple):
 
     def chance_left(self, demand: Demand, advised_passes: Floats) -> Floats:
         """[roads, slots]: each pass's chance, if followers spread their time as these passes do."""
-        fleet_min, advised_min = ((passes * demand.minutes).sum(axis=0) for passes in (self.cabs, advised_passes))
+        # Each slot is summed on its own, so that its rounding does not depend on the slots beside it.
+        fleet_min, advised_min = (
+            np.ascontiguousarray((passes * demand.minutes).T).sum(axis=1) for passes in (self.cabs, advised_passes)
+        )
         followers = advised_passes * (fleet_min / np.maximum(advised_min, 1e-9))
         cabs = (1 - self.adoption) * self.cabs + self.adoption * followers
         return np.minimum(demand.chance * np.minimum(_share(cabs) / _share(self.cabs), MAX_RELIEF), MAX_CHANCE)

@@ -29,6 +29,9 @@ class Demand(NamedTuple):
     minutes: Floats  # [roads, slots]: the time that a vacant pass takes
     chance: Floats  # [roads, slots]: that it ends in a pickup
 
+    def of_slots(self, slots: slice) -> "Demand":
+        return Demand(self.minutes[:, slots], self.chance[:, slots])
+
 
 def observed_demand(streets: Streets, counts: Counts) -> Demand:
     """What these days showed. Policies are judged on this, so it is fixed and has nothing to tune."""

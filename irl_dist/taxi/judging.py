@@ -21,6 +21,7 @@ def starts_on(activity: Activity, streets: Streets, days: Bools) -> tuple[Starts
     """Where these days' searches began, and their run numbers. A cab in a trap is beyond advice."""
     runs = np.flatnonzero(activity.is_search & days[activity.day])
     runs = runs[streets.leads_to_core[activity.runs.first_road[runs]]]
+    runs = runs[np.argsort(activity.runs.first_road[runs].astype(np.int64) << 32 | runs)]
     return Starts(activity.runs.first_road[runs], activity.slot[runs]), runs
 
 
@@ -54,8 +55,18 @@ class Judge:
         observed = Outcomes(activity.minutes[runs], activity.runs.length_m[runs])
         return cls(observed_demand(streets, counts), starts, day, observed, activity.calendar.names)
 
-    def run(self, streets: Streets, policy: Floats) -> Outcomes:
-        return simulate(World.of(streets.network, *self.demand, policy), self.starts, SEARCHES)
+    def run(self, streets: Streets, policy: Floats, slots: slice | None = None, searches: int = SEARCHES) -> Outcomes:
+        """Given a policy for some slots, the outcomes of their starts alone."""
+        demand, starts = (
+            (self.demand.of_slots(slots), self.starts.of_slots(slots)) if slots else (self.demand, self.starts)
+        )
+        return simulate(World.of(streets.network, *demand, policy), starts, searches)
+
+    def joined(self, parts: list[Outcomes], groups: list[slice]) -> Outcomes:
+        """The outcomes of all starts, from those of each group of slots."""
+        group = np.searchsorted([slots.stop for slots in groups], self.starts.slot, side="right")
+        place = np.argsort(np.argsort(group.astype(np.uint8), kind="stable"))
+        return Outcomes._make(np.concatenate(arrays)[place] for arrays in zip(*parts, strict=True))
 
     def table(self, outcomes: dict[str, Outcomes]) -> dict[str, dict[str, Any]]:
         """The observed searches and each policy's, overall and by slot. Gains are against the one named fleet."""

@@ -17,7 +17,7 @@ from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.network import Network
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.judging import starts_on
-from irl_dist.taxi.simulation import draw_turn, uniform
+from irl_dist.taxi.simulation import uniform
 from irl_dist.taxi.streets import Streets
 
 # Logs do not show how long passengers stood. Each is taken to wait this long, centred on their real pickup.
@@ -207,7 +207,7 @@ def _drive(city: _City, passengers: Passengers, duties: Duties, follows: Ints, s
             while now < ends:
                 if driving:
                     counter[duty] += 1
-                    turn = draw_turn(city.turn_start, policy, here, uniform(counter[duty]))
+                    turn = _draw_turn(city.turn_start, policy, here, uniform(counter[duty]))
                     if turn < 0:
                         now = ends
                         break
@@ -221,3 +221,16 @@ def _drive(city: _City, passengers: Passengers, duties: Duties, follows: Ints, s
         else:
             driven[0, duty] += max(ends - searching_since[duty], 0.0)
     return driven
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _draw_turn(turn_start: Ints, policy: Floats, road: int, draw: float) -> int:
+    """A turn from the road by its probability, or -1 at a dead end."""
+    chosen = -1
+    for turn in range(turn_start[road], turn_start[road + 1]):
+        if policy[turn] > 0:
+            chosen = turn
+            draw -= policy[turn]
+            if draw <= 0:
+                break
+    return chosen

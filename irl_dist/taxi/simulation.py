@@ -4,16 +4,21 @@ A cab starts at a real drop-off. Each road takes its minutes and gives its chanc
 five minutes ago gives less in proportion; a search ends after an hour at the latest.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.network import Network
 
 RENEWAL_MIN = 5.0
 MAX_SEARCH_MIN = 60.0
+MAX_STEPS = 4096  # A search of more roads than this is taken to last the hour.
+GOLDEN_STEP = (5**0.5 - 1) / 2
+SURE = 1 - 1e-5  # Draws stay below this, so that rounding in a policy's sum never opens a closed turn.
 
 
 class World(NamedTuple):
@@ -34,8 +39,20 @@ class World(NamedTuple):
 
 
 class Starts(NamedTuple):
+    """Simulating is quickest where they are in order of road."""
+
     road: Ints
     slot: Ints
+    among: int = 0  # If these are only some slots' starts, the number in all slots.
+
+    def of_slots(self, slots: slice) -> "Starts":
+        """With the slots numbered from 0. Each start is simulated just as it is among all."""
+        own = (self.slot >= slots.start) & (self.slot < slots.stop)
+        return Starts(self.road[own], self.slot[own] - slots.start, len(self.road))
+
+    def each(self, searches: int) -> float:
+        """How many of these searches fall to one start."""
+        return searches / max(self.among or len(self.road), 1)
 
 
 class Outcomes(NamedTuple):
@@ -45,11 +62,58 @@ class Outcomes(NamedTuple):
     length_m: Floats
 
 
+class Driven(NamedTuple):
+    """What some searches of one slot did."""
+
+    minutes: Floats  # [searches]
+    length_m: Floats  # [searches]
+    roads: NDArray[np.void]  # of _ROAD
+    turns: NDArray[np.void]  # of _TURN
+
+
+# All that a step reads and writes lies together, since waiting for memory is most of a step's time.
+_ROAD = np.dtype(
+    [
+        ("driven_at", np.float64),
+        ("left_at_step", np.uint32),
+        ("first_turn", np.int32),  # -1 at a dead end
+        ("minutes", np.float32),
+        ("chance", np.float32),
+        ("length_m", np.float32),
+        ("passes", np.float32),
+        ("stale", np.float32),  # the sum of the shares of its chance that had not yet renewed
+    ],
+    align=True,
+)
+_TURN = np.dtype(
+    [
+        ("later", np.float32),  # the probability of the road's later turns
+        ("to", np.uint32),
+        ("taken", np.float32),
+        ("blame", np.float32),  # the chance lost at the end of the laps that it was part of
+    ],
+    align=True,
+)
+
+
 def simulate(world: World, starts: Starts, searches: int) -> Outcomes:
-    """About this many searches, spread evenly over the starts. Every policy meets the same random numbers."""
-    repeats = -(-searches // max(len(starts.road), 1))
-    order = np.argsort(starts.slot, kind="stable")
-    return Outcomes(*_simulate(world, starts.road.astype(np.int64), starts.slot.astype(np.int64), order, repeats))
+    """At least this many searches, as many from each start. Every policy meets the same random numbers."""
+    repeats = math.ceil(starts.each(searches))
+    outcomes = Outcomes(np.zeros(len(starts.road)), np.zeros(len(starts.road)))
+    for slot in range(len(world.policy)):
+        if len(own := np.flatnonzero(starts.slot == slot)):
+            driven = drive(world, slot, np.repeat(starts.road[own], repeats), seed=0)
+            outcomes.minutes[own], outcomes.length_m[own] = (one.reshape(-1, repeats).mean(1) for one in driven[:2])
+    return outcomes
+
+
+def drive(world: World, slot: int, roads: Ints, seed: int) -> Driven:
+    """One search from each of these roads."""
+    records = np.zeros(len(world.length_m), _ROAD), np.zeros(len(world.turn_to), _TURN)
+    driven = Driven(np.zeros(len(roads)), np.zeros(len(roads)), *records)
+    _lay_out(world, slot, driven)
+    _drive(roads.astype(np.uint32), seed, driven)
+    return driven
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -58,47 +122,60 @@ def uniform(counter: int) -> float:
     bits = (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (float((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
-
-
-@njit(cache=True, nogil=True, inline="always")
-def draw_turn(turn_start: Ints, policy: Floats, road: int, draw: float) -> int:
-    """A turn from the road by its probability, or -1 at a dead end."""
-    chosen = -1
-    for turn in range(turn_start[road], turn_start[road + 1]):
-        if policy[turn] > 0:
-            chosen = turn
-            draw -= policy[turn]
-            if draw <= 0:
-                break
-    return chosen
+    return (float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12))) + 0.5) / 2.0**52
 
 
 @njit(cache=True, nogil=True)
-def _simulate(world: World, roads: Ints, slots: Ints, order: Ints, repeats: int) -> tuple[Floats, Floats]:
-    minutes, length_m = np.zeros(len(roads)), np.zeros(len(roads))
-    driven_at = np.full(len(world.length_m), -np.inf)
-    began = 0.0  # One clock runs through all searches, so that `driven_at` never needs clearing.
-    for start in order:
-        slot = slots[start]
-        road_minutes, chance, policy = world.minutes[slot], world.chance[slot], world.policy[slot]
-        for repeat in range(repeats):
-            counter = (start * repeats + repeat) << 20
-            road, elapsed, unlucky, luck = roads[start], 0.0, 1.0, uniform(counter)
-            while elapsed < MAX_SEARCH_MIN:
-                renewed = min(1.0, (began + elapsed - driven_at[road]) / RENEWAL_MIN)
-                driven_at[road] = began + elapsed
-                elapsed += road_minutes[road]
-                length_m[start] += world.length_m[road]
-                unlucky *= 1 - chance[road] * renewed
-                if unlucky <= luck:
-                    break
-                counter += 1
-                turn = draw_turn(world.turn_start, policy, road, uniform(counter))
-                if turn < 0:
-                    elapsed = MAX_SEARCH_MIN
-                else:
-                    road = world.turn_to[turn]
-            minutes[start] += min(elapsed, MAX_SEARCH_MIN)
-            began += elapsed + RENEWAL_MIN
-    return minutes / repeats, length_m / repeats
+def _lay_out(world: World, slot: int, driven: Driven) -> None:
+    turn_start, turn_to, length_m = world.turn_start, world.turn_to, world.length_m
+    minutes, chance, policy = world.minutes[slot], world.chance[slot], world.policy[slot]
+    roads, turns = driven.roads, driven.turns
+    for number in range(len(turns)):
+        turns[number]["to"], turns[number]["later"] = turn_to[number], 1
+    for number in range(len(roads)):
+        road, first, end = roads[number], turn_start[number], turn_start[number + 1]
+        road["driven_at"], road["first_turn"] = -np.inf, first if end > first else -1
+        road["minutes"], road["chance"], road["length_m"] = minutes[number], chance[number], length_m[number]
+        if end > first:
+            turns[end - 1]["later"] = 0
+    # One loop over all turns has no branch to mispredict. So far `later` is 1 where the road has a later turn.
+    later = np.float32(0)
+    for number in range(len(turns) - 1, -1, -1):
+        turns[number]["later"] = later = later * turns[number]["later"]
+        later += policy[number]
+
+
+@njit(cache=True, nogil=True)
+def _drive(starts: Ints, seed: int, driven: Driven) -> None:
+    minutes, length_m, roads, turns = driven
+    path = np.zeros(MAX_STEPS, np.uint32)
+    now = 0.0  # One clock runs through all searches, so that `driven_at` never needs clearing.
+    luck = uniform(seed)
+    for search in range(len(starts)):
+        # Luck decides most of a search's length, so it is spread evenly in place of being drawn.
+        luck = (luck + GOLDEN_STEP) % 1
+        here, unlucky = starts[search], 1.0
+        counter = np.int64(uniform((seed << 56) + (search << 28) + here) * 2.0**62)
+        now = began = now + RENEWAL_MIN
+        for step in range(MAX_STEPS):
+            road = roads[here]
+            stale = 1 - (now - road["driven_at"]) * (1 / RENEWAL_MIN)
+            chance = road["chance"]
+            if stale > 0:
+                road["stale"] += stale
+                for earlier in range(road["left_at_step"], step):
+                    turns[path[earlier]]["blame"] += stale * chance
+                chance *= 1 - stale
+            road["driven_at"], road["left_at_step"] = now, step
+            road["passes"] += np.float32(1)
+            now += road["minutes"]
+            length_m[search] += road["length_m"]
+            unlucky *= 1 - chance
+            if unlucky <= luck or road["first_turn"] < 0 or now - began >= MAX_SEARCH_MIN:
+                break
+            turn, draw = np.uint32(road["first_turn"]), SURE * uniform(counter + step)
+            while draw < turns[turn]["later"]:
+                turn = np.uint32(turn + 1)
+            turns[turn]["taken"] += np.float32(1)
+            path[step], here = turn, turns[turn]["to"]
+        minutes[search] = min(now - began, MAX_SEARCH_MIN) if unlucky <= luck else MAX_SEARCH_MIN

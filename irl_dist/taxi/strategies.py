@@ -30,7 +30,7 @@ LAP_SEARCHES_PER_ROAD, MAX_LAP_SEARCHES = 3, 500_000
 LAP_MEMORY = 0.7  # Earlier rounds still count, or the policy would swing between two laps.
 LAP_CAUTION = 1.5  # Laps that were not sampled cost something too.
 LOST_PICKUP_MIN = (2.0, 20.0)  # bounds on what a missed pickup is taken to cost
-EXPECTATION_ROUNDS = 25  # about an hour of driving, at which searches are capped
+EXPECTATION_ROUNDS = 8  # about an hour of driving, at which searches are capped
 
 
 class Knowledge(NamedTuple):
@@ -43,6 +43,21 @@ class Knowledge(NamedTuple):
     trust: Floats | float = 1.0  # the share of each chance on which plans count
     crowd: Crowd | None = None  # None where too few follow the advice to get in each other's way
 
+    def of_slots(self, slots: slice) -> "Knowledge":
+        """No slot's plan depends on another's, so groups of slots can be planned side by side."""
+
+        def own(array: Floats) -> Floats:
+            return np.array(array[:, slots], order="C")
+
+        return Knowledge(
+            Demand._make(map(own, self.demand)),
+            own(self.fleet),
+            own(self.reward),
+            self.starts.of_slots(slots),
+            own(self.trust) if isinstance(self.trust, np.ndarray) else self.trust,
+            self.crowd and self.crowd._replace(cabs=own(self.crowd.cabs)),
+        )
+
 
 class Plan(NamedTuple):
     """A strategy's MDP, with a rough solution."""
@@ -50,7 +65,14 @@ class Plan(NamedTuple):
     mdp: SoftMdp
     values: Floats
     # A lap is lost only by the cab that is on it, so its cost tilts the turn and stays out of the values.
-    tilt: Floats | float
+    tilt: Floats
+
+    @classmethod
+    def joined(cls, plans: list["Plan"]) -> "Plan":
+        """From the plans of each group of slots."""
+        mdps, values, tilts = zip(*plans, strict=True)
+        by_slot = map(np.hstack, zip(*(mdp[2:] for mdp in mdps), strict=True))
+        return cls(SoftMdp(*mdps[0][:2], *by_slot), np.hstack(values), np.hstack(tilts))
 
     def policy(self, streets: Streets, untilted: Floats) -> Floats:
         return streets.as_policy(untilted * self.tilt)
@@ -78,7 +100,7 @@ def plan_paper(streets: Streets, reward: Floats) -> tuple[Plan, Floats]:
     any_turn = streets.as_policy(np.ones((len(streets.open_turn), reward.shape[1]), np.float32))
     mdp = _mdp(streets, any_turn, reward, np.full_like(reward, PAPER_DISCOUNT), GREEDY)
     solution = solve_soft(mdp, np.zeros(reward.shape), streets.region, 1e-4)
-    return Plan(mdp, solution.values, 1.0), solution.policy
+    return Plan(mdp, solution.values, _level(reward)), solution.policy
 
 
 def plan_searches(
@@ -90,7 +112,7 @@ def plan_searches(
     patience = np.float32(DISCOUNT_PER_MIN) ** minutes
     mdp = _mdp(streets, knowledge.fleet, reward, (1 - chance * knowledge.trust) * patience, temperatures[0])
     values, policy = approach(mdp, np.full(reward.shape, START_VALUE_MIN), policies=4)
-    yield Plan(mdp, values, 1.0), policy
+    yield Plan(mdp, values, _level(reward)), policy
     laps = Laps.zeros(len(network), *knowledge.fleet.shape)
     left = chance
     for seed, (temperature, weight) in enumerate(zip(temperatures[1:], reward_weights[1:], strict=True)):
@@ -124,6 +146,11 @@ def expected_minutes(streets: Streets, knowledge: Knowledge, policy: Floats) -> 
     return np.where(streets.leads_to_core[:, None], np.minimum(-values, MAX_SEARCH_MIN), MAX_SEARCH_MIN).astype(
         np.float32
     )
+
+
+def _level(by_slot: Floats) -> Floats:
+    """A tilt that changes no turn."""
+    return np.ones((1, by_slot.shape[1]), np.float32)
 
 
 def _lap_searches(streets: Streets) -> int:

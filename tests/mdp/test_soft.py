@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from irl_dist.mdp.parts import solve_soft
 from irl_dist.mdp.soft import SoftMdp, follow_prior
 
-STATES, PROBLEMS = 60, 3
+STATES, PROBLEMS = 60, 11
 
 
 def random_mdp(rng, temperature):

@@ -9,6 +9,7 @@ import pytest
 from scipy.sparse import load_npz
 
 from irl_dist import export, fit_rank_irl, load_model, train
+from irl_dist.distributed import planning
 from irl_dist.errors import InputError
 from irl_dist.experiments.demo import reward_against_demand
 from irl_dist.mdp.soft import approach
@@ -17,9 +18,9 @@ from irl_dist.store.edition import Edition
 from irl_dist.taxi.counts import count_days
 from irl_dist.taxi.demand import Demand
 from irl_dist.taxi.judging import Judge
+from irl_dist.taxi.recipes import Recipe, make_plans
 from irl_dist.taxi.replay import Replay
 from irl_dist.taxi.strategies import Knowledge
-from irl_dist.taxi.tuning import Recipe, make_plans
 from tests.conftest import logs_of
 
 pytestmark = pytest.mark.usefixtures("local_ray")
@@ -102,6 +103,18 @@ def test_one_worker_gives_the_same_model_as_two(city, early_logs, city_store, tm
     assert {name: file.checksum for name, file in one.files.items()} == {
         name: file.checksum for name, file in two.files.items()
     }
+
+
+@pytest.mark.parametrize("adoption", [0.0, 0.3])
+def test_slots_planned_apart_as_on_many_cores_give_the_same_model(retrain, monkeypatch, adoption):
+    settings = {"adoption": adoption, "slots": "0,7,19"}
+    together, _ = retrain(**settings)
+    monkeypatch.setattr(planning, "LANES", 1)
+    apart, _ = retrain(**settings)
+    assert apart.details == together.details
+    assert [file.checksum for file in apart.version.files.values()] == [
+        file.checksum for file in together.version.files.values()
+    ]
 
 
 def test_the_regions_size_does_not_change_the_stitched_model(city_store, retrain):

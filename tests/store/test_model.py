@@ -73,7 +73,7 @@ def test_expected_minutes_agree_with_simulated_searches(city_store):
     for name in ("combined", "fleet"):
         strategy, forecast = edition.strategy(name), edition.forecast
         world = World.of(edition.network, forecast.minutes, forecast.chance, strategy.probability)
-        assert strategy.expected_min[starts] == pytest.approx(simulate(world, starts, 600_000).minutes, rel=0.2)
+        assert strategy.expected_min[roads, 5] == pytest.approx(simulate(world, starts, 600_000).minutes, rel=0.2)
 
 
 def test_advice_at_the_citys_stand_is_to_wait(model, city):

@@ -44,6 +44,17 @@ def test_laps_are_blamed_on_a_short_ring_and_not_on_a_long_one():
     assert not long.blame.any()
 
 
+def test_turns_are_taken_by_their_probabilities_and_a_closed_one_never():
+    star = network_of(
+        [(0, 0), (100, 0), *[(200, 50 * arm) for arm in range(5)]], [(0, 1), *[(1, to) for to in range(2, 7)]]
+    )
+    shares = np.array([0, 0.5, 0, 0.2, 0.3])
+    world = World.of(star, np.ones((6, 1)), np.zeros((6, 1)), shares[:, None])
+    laps = Laps.zeros(6, 5, 1)
+    add_laps(laps, world, START, 100_000, seed=0)
+    assert laps.turns[0] / 100_000 == pytest.approx(shares, rel=0.02)
+
+
 def test_the_ordering_counts_pairs_and_gives_a_constant_reward_one_half():
     ranks = np.array([1, 1, 0, 2, 2])
     assert ordering(np.array([3.0, 1, 9, 2, 0]), ranks)["share_in_order"] == 0.75

@@ -1,0 +1,85 @@
+"""Plans strategies side by side: a job for each source of pickup chances and each group of slots."""
+
+import math
+from itertools import pairwise, product
+
+import numpy as np
+
+from irl_dist.arrays import Floats
+from irl_dist.distributed.pool import Pool
+from irl_dist.mdp.lanes import LANES
+from irl_dist.settings.training import TrainSettings
+from irl_dist.taxi.judging import Judge
+from irl_dist.taxi.recipes import Recipes, by_source, longest, make_plans
+from irl_dist.taxi.replay import Replay
+from irl_dist.taxi.simulation import Outcomes
+from irl_dist.taxi.strategies import Knowledge, Plan, expected_minutes
+from irl_dist.taxi.streets import Streets
+from irl_dist.taxi.tuning import Rehearsal, best_rounds
+
+
+def slot_groups(slots: int, wanted: int) -> list[slice]:
+    """Groups that fill the solver's lanes, or smaller ones if more are wanted. The result does not depend on them."""
+    size = min(LANES, math.ceil(slots / wanted))
+    return [slice(*ends) for ends in pairwise([*range(0, slots, size), slots])]
+
+
+class Planner:
+    def __init__(self, pool: Pool, streets: Streets, knowledge: Knowledge) -> None:
+        self._pool, self._slots = pool, knowledge.fleet.shape[1]
+        self._shared = pool.share(streets), pool.share(knowledge)
+
+    def tune(
+        self, recipes: Recipes, tuner: Judge | Replay, scorer: Judge, settings: TrainSettings
+    ) -> tuple[Recipes, dict[str, Outcomes]]:
+        """Each recipe up to the round at which it does best on the tuner's days, and its outcomes on the scorer's."""
+        pool, sources = self._pool, by_source(recipes)
+        groups = self._groups(len(sources)) if isinstance(tuner, Judge) else [slice(0, self._slots)]
+        jobs = list(product(range(len(sources)), range(len(groups))))
+        question = ("simulate", pool.share(tuner)) if isinstance(tuner, Judge) else ("replay", tuner, settings.adoption)
+        shared_scorer = pool.share(scorer)
+
+        def step() -> tuple[dict[str, int], dict[str, Outcomes]]:
+            calls = {(one, group): (*self._shared, longest(sources[one]), groups[group]) for one, group in jobs}
+            with pool.hold(Rehearsal, calls) as ask:
+                tuned = ask(dict.fromkeys(jobs, question))
+                rounds: dict[str, int] = {}
+                for one, own in enumerate(sources):
+                    minutes = np.hstack([tuned[one, group] for group in range(len(groups))]).sum(axis=1)
+                    rounds |= {name: best_rounds(recipe, minutes, settings) for name, recipe in own.items()}
+                scored = ask(
+                    {job: ("score", shared_scorer, [rounds[name] for name in sources[job[0]]]) for job in jobs}
+                )
+            return rounds, {
+                name: scorer.joined([scored[one, group][place] for group in range(len(groups))], groups)
+                for one, own in enumerate(sources)
+                for place, name in enumerate(own)
+            }
+
+        rounds, outcomes = pool.run(step)
+        return {name: recipe.first(rounds[name]) for name, recipe in recipes.items()}, outcomes
+
+    def plan(self, recipes: Recipes) -> dict[str, list[Plan]]:
+        """Each strategy's plans, one for each group of slots."""
+        sources = by_source(recipes)
+        calls = [(*self._shared, own, slots) for own in sources for slots in self._groups(len(sources))]
+        made = self._pool.map(_plan, calls)
+        return {name: [plans[name] for plans in made if name in plans] for name in recipes}
+
+    def expect(self, policies: list[Floats]) -> list[Floats]:
+        """The expected minutes under each policy."""
+        groups = self._groups(len(policies))
+        shared = map(self._pool.share, policies)
+        parts = self._pool.map(_expect, [(*self._shared, policy, slots) for policy in shared for slots in groups])
+        return [np.hstack(parts[first : first + len(groups)]) for first in range(0, len(parts), len(groups))]
+
+    def _groups(self, jobs_per_group: int) -> list[slice]:
+        return slot_groups(self._slots, max(1, self._pool.cpus // jobs_per_group))
+
+
+def _plan(streets: Streets, knowledge: Knowledge, recipes: Recipes, slots: slice) -> dict[str, Plan]:
+    return make_plans(streets, knowledge.of_slots(slots), recipes)
+
+
+def _expect(streets: Streets, knowledge: Knowledge, policy: Floats, slots: slice) -> Floats:
+    return expected_minutes(streets, knowledge.of_slots(slots), policy[:, slots])
