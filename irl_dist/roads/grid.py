@@ -78,10 +78,7 @@ def _segments(network: Network) -> NDArray[Any]:
     before_m = np.cumsum(length_m) - length_m
     segments = np.empty(len(first), SEGMENT)
     segments["x"], segments["y"] = network.x[first], network.y[first]
-    segments["east"], segments["north"] = (
-        east / np.maximum(length_m, 1e-9),
-        north / np.maximum(length_m, 1e-9),
-    )
+    segments["east"], segments["north"] = east / np.maximum(length_m, 1e-9), north / np.maximum(length_m, 1e-9)
     segments["length_m"] = length_m
     segments["offset_m"] = before_m - np.repeat(before_m[np.cumsum(counts) - counts], counts)
     segments["road"] = np.repeat(np.arange(len(counts)), counts)

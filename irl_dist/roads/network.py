@@ -13,6 +13,7 @@ from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.roads import ragged
 from irl_dist.roads.columns import dense_numbers, from_lists, to_arrow, to_lists, to_numpy
+from irl_dist.roads.components import components
 from irl_dist.roads.geometry import Projection, distance_along, point_along
 
 OSM_CREDIT = "© OpenStreetMap contributors"
@@ -74,7 +75,7 @@ class Network:
     def strong_core(self, allowed: Bools) -> Bools:
         """The largest set of allowed roads in which legal turns lead from each road to every other."""
         usable = allowed[self.turn_from] & allowed[self.turn_to]
-        return largest_strong_component(len(self), self.turn_from[usable], self.turn_to[usable])
+        return _largest_strong_component(len(self), self.turn_from[usable], self.turn_to[usable])
 
     def banned_turns(self) -> Ints:
         """The pairs (from, to) of roads that meet with no legal turn between them."""
@@ -130,7 +131,7 @@ class Network:
             turn_to=turn_to,
             u_turn=u_turn,
             reverse=reverse,
-            core=largest_strong_component(len(tail), turn_from, turn_to),
+            core=_largest_strong_component(len(tail), turn_from, turn_to),
         )
 
     def to_table(self) -> pa.Table:
@@ -156,13 +157,9 @@ class Network:
         return cls(attributes=attributes.replace_schema_metadata(), **fields)
 
 
-def largest_strong_component(count: int, source: Ints, target: Ints) -> Bools:
+def _largest_strong_component(count: int, source: Ints, target: Ints) -> Bools:
     """Which of `count` vertices lie in the largest strong component that holds a cycle, if any does."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(source), np.bool_), (source, target)), shape=(count, count))
-    label = connected_components(graph, connection="strong")[1]
+    label = components(source, target, count, "strong")
     cyclic = np.zeros(count, np.bool_)
     cyclic[source[label[source] == label[target]]] = True
     return cyclic & (label == np.bincount(label, weights=cyclic).argmax())

@@ -39,14 +39,9 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
     tally = Tally()
     labels = {name: Labels.of(rows[name]).select() for name in ("vehicle", "driver") if name in rows.column_names}
     names = [
-        "time_ms",
-        "lon",
-        "lat",
-        "state",
-        *(role for role in OPTIONAL_ROLES if role in rows.column_names),
+        name for name in ("vehicle", "time_ms", "lon", "lat", "state", *OPTIONAL_ROLES) if name in rows.column_names
     ]
-    columns = {name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in ["vehicle", *names]}
-    columns = _sorted(columns)
+    columns = _sorted({name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in names})
     first, last = counted_ms or (-np.inf, np.inf)
     columns["counted"] = (columns["time_ms"] >= first) & (columns["time_ms"] < last)
 
@@ -106,7 +101,7 @@ def _sorted(columns: Columns) -> Columns:
     if len(ties):  # Their values order them, so that the order of reading does not.
         tied = np.union1d(ties, ties + 1)
         order[tied] = order[tied][np.lexsort([values[order[tied]] for values in reversed(columns.values())])]
-    return {name: values[order] for name, values in columns.items()} | {"clock_ms": clock_ms}
+    return {name: values.take(order) for name, values in columns.items()} | {"clock_ms": clock_ms}
 
 
 def _repeats(columns: Columns) -> dict[str, Ints]:
@@ -183,7 +178,7 @@ def _standing_s(columns: Columns) -> tuple[int, int]:
 
 def _as_fixes(columns: Columns, labels: dict[str, Labels]) -> Fixes:
     vehicle = columns["vehicle"]
-    starts = np.flatnonzero(np.diff(vehicle, prepend=-1))
+    starts = np.flatnonzero(np.diff(vehicle, prepend=np.int32(-1)) > 0)
     optional: dict[str, Any] = {role: columns[role] for role in OPTIONAL_ROLES if role in columns}
     if "driver" in labels:
         drivers, driver = Labels(labels["driver"].names, columns["driver"]).select()

@@ -11,6 +11,7 @@ from irl_dist.arrays import Bools, Floats, Ints
 # OTHER is any value of the flag that means neither, such as "off duty". It ends a search.
 VACANT, OCCUPIED, OTHER = 0, 1, 2
 METRES_PER_DEGREE = 111_195
+MAX_GAP_S = 300.0  # In a longer silence a cab may have gone anywhere, or had a fare that the log does not show.
 
 
 def offsets_m(lon: Floats, lat: Floats, start: Ints | slice, end: Ints | slice) -> tuple[Floats, Floats]:

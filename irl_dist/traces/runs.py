@@ -5,18 +5,16 @@ by both runs, each with its part of the time.
 """
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.network import Network
-from irl_dist.traces.fixes import OCCUPIED, OTHER, VACANT, Fixes
+from irl_dist.traces.fixes import MAX_GAP_S, METRES_PER_DEGREE, OCCUPIED, OTHER, VACANT, Fixes
 from irl_dist.traces.matching import Matched
+from irl_dist.traces.matching.model import kernel
 
-# Past this, a cab may have had a fare that the log does not show.
-MAX_GAP_S = 300.0
 # Wide enough for GPS jitter and for a queue that creeps along a stand.
 STOP_RADIUS_M = 60.0
 
@@ -97,7 +95,10 @@ def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, 
 
     counts = np.where(flaw == Flaw.NONE, last_pass - first_pass + 1, 0).astype(np.int32)
     passes = _passes_of(matched, first_pass, counts, time_s[first], time_s[last])
-    stop_first, stop_last = _longest_stops(time_s, fixes.lon, fixes.lat, first, last)
+    length_m, whole = np.zeros(len(first), np.float32), counts > 0
+    length_m[whole] = np.add.reduceat(network.length_m.take(passes.road), (np.cumsum(counts) - counts)[whole])
+    stop_first, stop_last = first.copy(), first.copy()
+    _find_longest_stops(time_s, fixes.lon, fixes.lat, first, last, (stop_first, stop_last))
     middle = (stop_first + stop_last) // 2
     stop_x, stop_y = network.project(fixes.lon[middle], fixes.lat[middle])
     end_x, end_y = network.project(fixes.lon[last], fixes.lat[last])
@@ -112,7 +113,7 @@ def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, 
         first_road=road_of_pass[first_pass],
         last_road=road_of_pass[last_pass],
         passes=counts,
-        length_m=np.bincount(passes.run, network.length_m[passes.road], len(first)).astype(np.float32),
+        length_m=length_m,
         fare=_fares(fixes, bounds)[own],
         stop_s=(time_s[stop_last] - time_s[stop_first]).astype(np.float32),
         stop_x=stop_x.astype(np.float32),
@@ -129,14 +130,14 @@ def _passes_of(matched: Matched, first_pass: Ints, counts: Ints, start_s: Floats
     run = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     step = np.arange(len(run), dtype=np.int32) - np.repeat(starts.astype(np.int32), counts)
     source = np.repeat(first_pass.astype(np.int64), counts) + step
-    turn, seconds = matched.turn[source], matched.seconds[source]
+    turn, seconds = matched.turn.take(source), matched.seconds.take(source)
     whole = counts > 0
     turn[ends[whole] - 1] = -1
     for outer in (starts[whole], ends[whole] - 1):
         entered_s = matched.entered_s[source[outer]]
         left_s = np.minimum(entered_s + matched.seconds[source[outer]], end_s[whole])
         seconds[outer] = np.maximum(left_s - np.maximum(entered_s, start_s[whole]), 0)
-    return Passes(run, step, matched.road[source], turn, seconds)
+    return Passes(run, step, matched.road.take(source), turn, seconds)
 
 
 def _fares(fixes: Fixes, bounds: Ints) -> Floats:
@@ -149,11 +150,11 @@ def _fares(fixes: Fixes, bounds: Ints) -> Floats:
     return np.where(fixes.state[bounds[:-1]] == OCCUPIED, np.fmax(during, at_drop_off), np.float32("nan"))
 
 
-@njit(cache=True, nogil=True)
-def _longest_stops(time_s: Floats, lon: Floats, lat: Floats, first: Ints, last: Ints) -> tuple[Ints, Ints]:
-    """The first and last fix of each run's longest stay near one spot."""
-    reach = (STOP_RADIUS_M / 111_195.0) ** 2  # in degrees of latitude, squared
-    stop_first, stop_last = first.copy(), first.copy()
+@kernel
+def _find_longest_stops(time_s: Floats, lon: Floats, lat: Floats, first: Ints, last: Ints, found: Any) -> None:
+    """Find the first and last fix of each run's longest stay near one spot. Both begin as the run's first."""
+    reach = (STOP_RADIUS_M / METRES_PER_DEGREE) ** 2  # in degrees of latitude, squared
+    stop_first, stop_last = found
     for run in range(len(first)):
         anchor = first[run]
         narrowing = np.cos(np.radians(lat[anchor]))
@@ -162,4 +163,3 @@ def _longest_stops(time_s: Floats, lon: Floats, lat: Floats, first: Ints, last: 
                 anchor = fix
             elif time_s[fix] - time_s[anchor] > time_s[stop_last[run]] - time_s[stop_first[run]]:
                 stop_first[run], stop_last[run] = anchor, fix
-    return stop_first, stop_last

@@ -15,7 +15,7 @@ import numpy as np
 
 from irl_dist.traces.matching.costs import U_TURN_M, UNITS_PER_M
 from irl_dist.traces.matching.labels import BLOCK, COST_SHIFT, END, ROAD_BITS, ROAD_MASK
-from irl_dist.traces.matching.model import ALONG, TURNED_BACK, Routes, Track, Work, at, helper
+from irl_dist.traces.matching.model import ALONG, TURNED_BACK, Routes, Track, Work, at, helper, prefetch
 
 TOP_SPEED_M_S = 70.0
 SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
@@ -65,10 +65,12 @@ def arrive(routes: Routes, track: Track, work: Work, step: Step, flown: float, b
         coded, slot = work.direct[index], np.int64(place.behind)
         cost = 0
         while cost < reach:
+            prefetch(routes.behind, slot + 2 * BLOCK)
+            lowest = END
             for entry in range(BLOCK):
                 hub, cost = _hub_and_cost(routes.behind[at(slot + entry)])
-                coded = min(coded, hubs[hub] + (cost << SCORE_SHIFT))
-            slot += BLOCK
+                lowest = min(lowest, hubs[hub] + (cost << SCORE_SHIFT))
+            coded, slot = _branchless_min(coded, lowest), slot + BLOCK
         units, hub = (coded >> SCORE_SHIFT) - floor, coded & ROAD_MASK
         score = base + units * (1 / UNITS_PER_M) + place.done_m if units < MAX_SPAN else math.inf
         before = step.low + ((coded >> ROAD_BITS) & (MAX_STATES - 1))
@@ -79,6 +81,13 @@ def arrive(routes: Routes, track: Track, work: Work, step: Step, flown: float, b
             new.score, new.before, new.hub = score + place.misfit_m, before, hub
             best = min(best, score + place.misfit_m)
     return best
+
+
+@helper
+def _branchless_min(first: int, second: int) -> int:
+    """LLVM makes a branch of a `min` that a loop carries, and the processor would guess it wrong."""
+    excess = second - first
+    return first + (excess & excess >> 63)
 
 
 @helper
@@ -100,6 +109,7 @@ def _write_hubs(routes: Routes, work: Work, step: Step, base: float, span: int) 
         slot = np.int64(work.candidates[work.states[at(index)].candidate].ahead)
         cost = 0
         while cost < span - lag:
+            prefetch(routes.ahead, slot + 2 * BLOCK)
             for entry in range(BLOCK):
                 hub, cost = _hub_and_cost(routes.ahead[at(slot + entry)])
                 hubs[hub] = min(hubs[hub], coded + ((cost + routes.road_cost[hub]) << SCORE_SHIFT) + hub)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from irl_dist.roads.grid import Grid
-from irl_dist.traces.matching.model import MAX_GAP_S, Routes, Track, Work, at, helper, kernel, prefetch
+from irl_dist.traces.fixes import MAX_GAP_S
+from irl_dist.traces.matching.model import Routes, Track, Work, at, helper, kernel, prefetch
 
 RADIUS_M = 50.0  # a fix farther than this from every road is off the map
 CANDIDATES = 8
@@ -22,15 +23,27 @@ DETOUR_M, DETOUR_SHARE, MAX_DETOUR_M = 10.0, 0.04, 90.0
 @kernel
 def find_candidates(grid: Grid, routes: Routes, track: Track, work: Work) -> int:
     """Fill in the fixes worth judging and their candidates. Return the number of those fixes."""
-    count, fix, first, since_m = 0, np.int64(0), 0, 0.0
+    count, fix, since_m = 0, np.int64(0), 0.0
     while fix < len(track.x):
         following = _next_judged(track, fix)
         until_m = distance_m(track, following, track.x[at(fix)], track.y[at(fix)])
         judged = work.judged[count]
-        judged.fix, judged.first, judged.until_m = fix, first, until_m
+        judged.fix, judged.until_m = fix, until_m
         judged.scale_m = min(DETOUR_M + DETOUR_SHARE * (since_m + until_m), MAX_DETOUR_M)
-        first += _add_candidates(grid, routes, track, work, judged)
         count, fix, since_m = count + 1, following, until_m
+    wrap, per_m = grid.side - 1, 1 / grid.cell_m
+    for index in range(count):  # In a loop of their own, many of these reads wait for memory at once.
+        judged = work.judged[index]
+        row, column = math.floor(track.y[judged.fix] * per_m), math.floor(track.x[judged.fix] * per_m)
+        cell = (row & wrap) * grid.side + (column & wrap)
+        judged.listed, judged.listed_end = grid.cell_start[at(cell)], grid.cell_start[at(cell + 1)]
+    first = 0
+    for index in range(count):
+        soon, later = work.judged[at(min(index + 1, count - 1))], work.judged[at(min(index + 4, count - 1))]
+        prefetch(grid.cell_segments, later.listed)
+        prefetch(grid.cell_segments, later.listed_end)
+        work.judged[index].first = first
+        first += _add_candidates(grid, routes, track, work, work.judged[index], np.int64(soon.listed))
     work.judged[count].fix, work.judged[count].first = fix, first
     return count
 
@@ -73,23 +86,17 @@ def distance_m(track: Track, fix: int, x: float, y: float) -> float:
 
 
 @helper
-def _cell(grid: Grid, track: Track, fix: int) -> int:
-    fix, wrap, per_m = at(min(fix, len(track.x) - 1)), grid.side - 1, 1 / grid.cell_m
-    return (math.floor(track.y[fix] * per_m) & wrap) * grid.side + (math.floor(track.x[fix] * per_m) & wrap)
-
-
-@helper
-def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged: Any) -> int:
+def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged: Any, next_listed: int) -> int:
     """Add the points where the distance from the fix to a road is least, and return how many.
 
     A segment's end counts only if the road does not come nearer beyond it. So a street cut into many short
     roads gives one candidate, and crowds out no other street. Branches are avoided, as none is predictable.
     """
-    fix, keys, count = np.int64(judged.fix), work.keys, 0
-    prefetch(grid.cell_start, _cell(grid, track, fix + 4))
-    prefetch(grid.cell_segments, grid.cell_start[at(_cell(grid, track, fix + 2))])
-    x, y, cell = np.float32(track.x[judged.fix]), np.float32(track.y[judged.fix]), _cell(grid, track, fix)
-    for listed in range(grid.cell_start[at(cell)], grid.cell_start[at(cell + 1)]):
+    keys, count = work.keys, 0
+    x, y = np.float32(track.x[judged.fix]), np.float32(track.y[judged.fix])
+    for listed in range(np.int64(judged.listed), np.int64(judged.listed_end)):
+        prefetch(grid.segments, grid.cell_segments[at(min(next_listed, len(grid.cell_segments) - 1))])
+        next_listed += 1
         index = grid.cell_segments[at(listed)]
         segment = grid.segments[index]
         beside_m, along_m, dx, dy = _foot(segment, x, y)

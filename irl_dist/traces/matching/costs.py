@@ -3,13 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import end_segments
 from irl_dist.roads.network import Network
+from irl_dist.traces.reading.columns import Labels
 
 UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
 RIGHT_ANGLE_M = 45.0  # drivers go this much farther to save one turn
@@ -62,5 +61,4 @@ def _units(metres: Floats) -> Ints:
 
 
 def _class_weights(network: Network) -> Floats:
-    known = pc.index_in(network.attributes["highway"], pa.array(CLASS_WEIGHTS.keys()))
-    return np.array([*CLASS_WEIGHTS.values(), 1.0])[known.fill_null(-1).to_numpy()]
+    return Labels.of(network.attributes["highway"]).map(lambda name: CLASS_WEIGHTS.get(name, 1.0), np.float64)

@@ -117,7 +117,8 @@ def quadtree(x: Floats, y: Floats, point_start: Ints) -> tuple[Ints, Ints]:
 def _new_pool(roads: int) -> _Pool:
     """Untouched pages cost nothing, so the pool is as large as it may ever get."""
     capacity = min(64 * roads, max(MAX_BLOCKS, 3 * roads))
-    entries = np.empty(capacity * BLOCK, np.int64)
+    entries = np.empty((capacity + 1) * BLOCK, np.int64)
+    entries = entries[-entries.ctypes.data // entries.itemsize % BLOCK :][: capacity * BLOCK]  # on cache lines
     older, owner = np.empty(capacity, np.int32), np.empty(capacity, np.int32)
     entries[: roads * BLOCK], older[:roads], owner[:roads] = END, -1, np.arange(roads)
     return _Pool(entries, older, owner, np.arange(roads) * BLOCK, np.zeros(roads, np.int32), np.array([roads]))
@@ -225,7 +226,7 @@ def _search(graph: Graph, root: int, bounds: _Bounds, most: int, pool: _Pool, se
     Returns how many roads it settled. The root itself is among them if a lap leads back to it.
     """
     heap, costs, settled = search.heap, search.cost, search.settled
-    size, count, pruned = 0, 0, len(settled)
+    size, count, pruned = np.int64(0), 0, len(settled)
     road, beyond, farthest = root, 0, bounds.reach
     while True:
         if beyond <= farthest:

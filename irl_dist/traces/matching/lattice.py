@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.traces.fixes import MAX_GAP_S
 from irl_dist.traces.matching.arrivals import MAX_STATES, Step, arrive
 from irl_dist.traces.matching.candidates import CANDIDATES, RADIUS_M, STEP_M, distance_m, misfit
 from irl_dist.traces.matching.labels import BLOCK
 from irl_dist.traces.matching.model import (
     CANDIDATE,
     JUDGED,
-    MAX_GAP_S,
     MOVED,
     SKIPPED,
     STARTED,
@@ -68,7 +68,7 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
         first, last, fix = np.int64(judged.first), np.int64(following.first), np.int64(judged.fix)
         next_fix = np.int64(following.fix)
         for index in range(PREFETCHED):
-            for block in range(2):
+            for block in range(3):
                 prefetch(routes.behind, work.candidates[at(last + index)].behind + block * BLOCK)
         step = Step(low, high, first, last, fix, WIDE_BEAM_M if now == redone else BEAM_M)  # type: ignore[arg-type]
         flown, straight_m = _flown(track, work, step)
@@ -94,10 +94,8 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
         best = math.inf
         for index in range(high, end):
             new = states[at(index)]
-            leader, best = (
-                index if new.score + new.away_m < best else leader,
-                min(best, new.score + new.away_m),
-            )
+            if new.score + new.away_m < best:
+                leader, best = index, new.score + new.away_m
             # A state that no route may leave can still lead, as the end of a piece.
             if not _in_time(time_s, new.seen, min(next_fix, len(time_s) - 1)):
                 new.score = math.inf
@@ -127,10 +125,8 @@ def _flown(track: Track, work: Work, step: Step) -> tuple[float, float]:
         old = work.states[at(index)]
         place = work.candidates[old.candidate]
         away_m = distance_m(track, step.fix, place.x, place.y)
-        straight_m, flown = (
-            away_m if old.score + away_m < flown else straight_m,
-            min(flown, old.score + away_m),
-        )
+        if old.score + away_m < flown:
+            flown, straight_m = old.score + away_m, away_m
     return flown, straight_m
 
 
@@ -158,12 +154,7 @@ def _add_moves(work: Work, step: Step, following: int, leader: int, restart: flo
             score, before, kind = restart + place.misfit_m, np.int32(leader), STARTED
         new = work.states[at(end)]
         new.score, new.before, new.hub, new.kind = score, before, hub, kind
-        new.away_m, new.candidate, new.fix, new.seen = (
-            place.away_m,
-            step.first + index,
-            step.fix,
-            following - 1,
-        )
+        new.away_m, new.candidate, new.fix, new.seen = place.away_m, step.first + index, step.fix, following - 1
         end += score + place.away_m <= limit
     return end
 
@@ -186,13 +177,7 @@ def _add_stays(
         if end - step.high == MAX_STATES or (stood and _outdone(work, step.high, moved, place, score)):
             continue
         new, end = work.states[at(end)], end + 1
-        new.score, new.away_m, new.candidate, new.fix, new.before = (
-            score,
-            away_m,
-            old.candidate,
-            step.fix,
-            index,
-        )
+        new.score, new.away_m, new.candidate, new.fix, new.before = score, away_m, old.candidate, step.fix, index
         new.kind, new.seen = STOOD if stood else SKIPPED, following - 1 if stood else np.int64(old.seen)
     return end
 

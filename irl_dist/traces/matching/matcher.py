@@ -1,5 +1,6 @@
 """Building a matcher for a network, and running it over vehicles."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -65,18 +66,17 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
         turn=np.empty(0, np.int32),
         pass_start=np.zeros(len(fixes.vehicle_start), np.int64),
         fix_pass=np.full(len(fixes), -1, np.int32),
-        fix_offset_m=np.full(len(fixes), np.nan, np.float32),
-        fix_away_m=np.full(len(fixes), np.nan, np.float32),
     )
     count, room = 0, PASSES_PER_FIX * len(fixes) + 2 * MAX_ROUTE_ROADS
-    for vehicle, (low, high) in enumerate(zip(fixes.vehicle_start[:-1], fixes.vehicle_start[1:], strict=True)):
-        x, y = matcher.chart.to_metres(fixes.lon[low:high], fixes.lat[low:high])
-        track = sealed(Track(x, y, fixes.time_s[low:high], _useful_headings(fixes, slice(low, high), x, y)))
+    x, y = matcher.chart.to_metres(fixes.lon, fixes.lat)
+    tracks = sealed(Track(x, y, fixes.time_s, _useful_headings(fixes, x, y)))
+    for vehicle, (low, high) in enumerate(pairwise(fixes.vehicle_start.tolist())):
+        track = Track._make(column[low:high] for column in tracks)
         judged = find_candidates(grid, routes, track, work)
         best = chosen[find_states(routes, track, work, judged, chosen) :]
         while True:
             if len(out.road) < room:
-                out, piece = _with_room(out, count, room), Piece(placed, np.empty(room), np.empty(room))
+                out, piece = _with_room(out, count, room), Piece(placed, np.empty(room))
             written = write_passes(routes, track, work, best, piece, out, low, count)
             if written >= 0:
                 break
@@ -93,15 +93,18 @@ def _with_room(out: Matched, count: int, room: int) -> Matched:
     return Matched._make([*columns, *out[4:]])
 
 
-def _useful_headings(fixes: Fixes, vehicle: slice, x: Floats, y: Floats) -> Floats:
-    """Headings in radians; NaN while standing, and throughout if they do not follow the vehicle's moves."""
-    if fixes.heading is not None:
-        heading = np.radians(fixes.heading[vehicle], dtype=np.float32)
-        if fixes.speed is not None:
-            heading[fixes.speed[vehicle] <= 0] = np.nan
-        east, north = np.diff(x), np.diff(y)
-        step_m = np.maximum(np.sqrt(east**2 + north**2), STEP_M)
-        cosine = (np.sin(heading[1:]) * east + np.cos(heading[1:]) * north) / step_m
-        if np.nansum(cosine[step_m > STEP_M] - AGREEMENT) > 0:
-            return heading
-    return np.full(len(x), np.nan, np.float32)
+def _useful_headings(fixes: Fixes, x: Floats, y: Floats) -> Floats:
+    """Headings in radians; NaN while standing, and throughout a vehicle whose headings do not follow its moves."""
+    if fixes.heading is None:
+        return np.full(len(fixes), np.nan, np.float32)
+    heading = np.radians(fixes.heading, dtype=np.float32)
+    if fixes.speed is not None:
+        heading[fixes.speed <= 0] = np.nan
+    east, north = np.diff(x), np.diff(y)
+    step_m = np.maximum(np.sqrt(east**2 + north**2), STEP_M)
+    cosine = (np.sin(heading[1:]) * east + np.cos(heading[1:]) * north) / step_m
+    evidence = np.where(step_m > STEP_M, cosine - AGREEMENT, 0)
+    for low, high in pairwise(fixes.vehicle_start):
+        if np.nansum(evidence[low : high - 1]) <= 0:
+            heading[low:high] = np.nan
+    return heading

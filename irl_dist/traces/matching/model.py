@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from irl_dist.arrays import Floats, Ints
 
 # Without reference counts, handing a tuple of arrays to a helper costs nothing. Kernels allocate nothing.
-kernel = njit(cache=True, nogil=True, _nrt=False, error_model="numpy")
-helper = njit(_nrt=False, error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Rewrites serve only array expressions, and they and unused wrappers take time to compile.
+_LEAN: Any = {"_nrt": False, "error_model": "numpy", "no_rewrites": True, "no_cfunc_wrapper": True}
+kernel = njit(cache=True, nogil=True, **_LEAN)
+helper = njit(forceinline=True, no_cpython_wrapper=True, **_LEAN)
 at: Any = np.uint64  # an unsigned index spares the test for a negative one
 # A counter starts as np.int64(0), since a helper would be compiled a second time for a literal.
 
@@ -31,8 +33,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     return types.void(array, types.intp), generate
 
-
-MAX_GAP_S = 300.0  # in a longer silence a cab may have gone anywhere
 
 # The matcher numbers roads by place, so that neighbours share pages of memory. `row` is the network's number.
 # `back` is the street's other side if a U-turn onto it is legal, else -1.
@@ -69,6 +69,7 @@ JUDGED = np.dtype(
     [
         ("fix", np.uint32),
         ("first", np.uint32),
+        *((name, np.uint32) for name in ("listed", "listed_end")),  # its cell's part of `Grid.cell_segments`
         ("scale_m", np.float32),  # the cost of one unit of misfit
         ("until_m", np.float32),  # the distance to the next such fix
     ]
@@ -125,5 +126,3 @@ class Matched(NamedTuple):
     turn: Ints  # int32[passes]: the network's turn to the next pass, -1 at the end of a connected piece
     pass_start: Ints  # int64[vehicles + 1]
     fix_pass: Ints  # int32[fixes]: the pass on which the fix lies, -1 if unmatched
-    fix_offset_m: Floats  # float32[fixes]: how far along that road; NaN if unmatched
-    fix_away_m: Floats  # float32[fixes]: how far from it; NaN if unmatched or too near the last fix to judge

@@ -1,6 +1,5 @@
 """From the chosen states to passes: the roads between them, where each fix lies, and the times."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +34,6 @@ class Piece(NamedTuple):
 
     placed: Any  # PLACED: its fixes, and how far along the piece each lies
     begins_m: Floats  # float64: how far along the piece each of its roads begins
-    zero_m: Floats  # float64: where offset 0 of each lies; earlier than that after a U-turn in mid-road
 
 
 @kernel
@@ -50,8 +48,9 @@ def write_passes(
     count: int,
 ) -> int:
     """Add a vehicle's passes to the `count` in `out`. Return the new count, or -1 if there is no room."""
-    roads, states, begins_m, zero_m = out.road, work.states, piece.begins_m, piece.zero_m
+    roads, states, begins_m = out.road, work.states, piece.begins_m
     end, fixes, last_offset_m = count, np.int64(0), 0.0
+    zero_m = 0.0  # where offset 0 of the last road lies; before it begins, after a U-turn in mid-road
     for step in range(len(chosen)):
         state, coming = states[at(chosen[step])], states[at(chosen[min(step + 3, len(chosen) - 1)])]
         prefetch(work.candidates, states[at(chosen[min(step + 8, len(chosen) - 1)])].candidate)
@@ -62,30 +61,27 @@ def write_passes(
         if end + MAX_ROUTE_ROADS >= len(roads):
             return -1
         if state.kind == STARTED:
-            roads[end], begins_m[0], zero_m[0], end = place.road, 0.0, 0.0, end + 1
+            roads[end], begins_m[0], zero_m, end = place.road, 0.0, 0.0, end + 1
         elif state.kind == MOVED and state.hub == TURNED_BACK:
-            length_m, last = routes.roads[place.road].length_m, end - 1 - count
+            length_m = routes.roads[place.road].length_m
             apex_m = max(last_offset_m, length_m - place.offset_m)
-            roads[end], begins_m[last + 1], end = place.road, zero_m[last] + apex_m, end + 1
-            zero_m[last + 1] = begins_m[last + 1] - (length_m - apex_m)
+            roads[end], begins_m[end - count], end = place.road, zero_m + apex_m, end + 1
+            zero_m = zero_m + apex_m - (length_m - apex_m)
         elif state.kind == MOVED and state.hub != ALONG:
             known = end
             end = _add_route(routes, roads, end, state.hub, place.road)
             for index in range(known - count, end - count):
                 road = routes.roads[at(roads[at(count + index - 1)])]
-                begins_m[at(index)] = zero_m[at(index)] = zero_m[at(index - 1)] + road.length_m
+                begins_m[at(index)] = zero_m = zero_m + road.length_m
                 prefetch(routes.turn_to, road.first_turn)
         last_offset_m = place.offset_m
         if state.kind != SKIPPED:
-            out.fix_away_m[first_fix + state.fix] = state.away_m
             for fix in range(state.fix, state.seen + 1):
                 ahead_m = (track.x[at(fix)] - place.x) * place.east + (track.y[at(fix)] - place.y) * place.north
-                fixes = _place(piece.placed, fixes, fix, zero_m[end - 1 - count] + place.offset_m + ahead_m)
+                fixes = _place(piece.placed, fixes, fix, zero_m + place.offset_m + ahead_m)
         if step + 1 == len(chosen) or states[chosen[step + 1]].kind == STARTED:
-            if fixes > 1:
+            if fixes > 1:  # one fix alone shows no driving
                 count = _close(routes, track.time_s, piece, fixes, out, first_fix, count, end)
-            else:  # one fix alone shows no driving
-                out.fix_away_m[first_fix + piece.placed[0].fix] = math.nan
             end, fixes = count, np.int64(0)
     return count
 
@@ -144,10 +140,7 @@ def _close(
     placed, begins_m = piece.placed, piece.begins_m
     for index in range(fixes - 1, 0, -1):
         if placed[index].pooled > 1:
-            placed[index - 1].along_m, placed[index - 1].pooled = (
-                placed[index].along_m,
-                placed[index].pooled - 1,
-            )
+            placed[index - 1].along_m, placed[index - 1].pooled = placed[index].along_m, placed[index].pooled - 1
     first_m, last_m = placed[0].along_m, placed[fixes - 1].along_m
     spur_m = min(SPUR_M, (last_m - first_m) / 2)
     low, high = 0, end - count - 1
@@ -165,9 +158,7 @@ def _close(
             before = placed[index - 1]
             share = (begins_m[here] - before.along_m) / (along_m - before.along_m)
             out.entered_s[shift + here] = time_s[before.fix] + share * (time_s[fix] - time_s[before.fix])
-        length_m = routes.roads[out.road[count + here]].length_m
         out.fix_pass[first_fix + fix] = shift + here
-        out.fix_offset_m[first_fix + fix] = min(max(along_m - piece.zero_m[here], 0.0), length_m)
 
     for index in range(low, high):
         road, following = out.road[count + index], out.road[count + index + 1]

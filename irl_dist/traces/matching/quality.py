@@ -51,14 +51,15 @@ def measure_fit(matcher: Matcher, fixes: Fixes, matched: Matched) -> Floats:
     return np.array([len(moves), weight.sum(), weight[matched.fix_pass[moves] >= 0].sum(), *closeness])
 
 
-def check_match_rate(matched_fixes: int, all_fixes: int, fit: Floats | None = None) -> None:
-    """Refuse logs that do not lie on the roads. Only `fit`, the sum of `measure_fit`, shows a small shift."""
+def check_match_rate(matched_fixes: int, all_fixes: int, fit: Floats) -> None:
+    """Refuse logs that do not lie on the roads. `fit` is the sum of `measure_fit`."""
     finding = f"Only {matched_fixes:,} of {all_fixes:,} fixes could be matched to the roads"
     poor = matched_fixes < MIN_MATCHED * all_fixes
-    if fit is not None and 0 < fit[0] < MIN_MOVES:
-        poor = fit[2] < MIN_MATCHED_OF_FEW * fit[1] and poor
-    elif fit is not None and fit[0] > 0:
-        share, logged, scattered, *shifted = fit[2:] / fit[1]
+    moves, weight, matched_weight = fit[:3]
+    if 0 < moves < MIN_MOVES:
+        poor = poor and matched_weight < MIN_MATCHED_OF_FEW * weight
+    elif moves > 0:
+        share, logged, scattered, *shifted = fit[2:] / weight
         closeness, name = max(zip(shifted, SHIFTED, strict=True))
         if closeness > CLEARLY * max(logged, scattered, LEAST_CLOSENESS):
             raise InputError(
@@ -66,7 +67,7 @@ def check_match_rate(matched_fixes: int, all_fixes: int, fit: Floats | None = No
                 f"coordinates. Give --coordinates {name}."
             )
         poor = share < MIN_MATCHED
-        if not poor and fit[0] >= MANY_MOVES and logged < min(GOOD_CLOSENESS, CLEARLY * scattered):
+        if not poor and moves >= MANY_MOVES and logged < min(GOOD_CLOSENESS, CLEARLY * scattered):
             poor, finding = True, "The fixes match the roads hardly better than points scattered at random"
     if poor:
         raise InputError(

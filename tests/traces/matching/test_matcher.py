@@ -30,7 +30,6 @@ def test_roads_are_entered_at_the_times_of_a_steady_drive():
     assert matched.entered_s == pytest.approx([0, 5, 15, 25, 35], abs=0.01)
     assert matched.seconds == pytest.approx([5, 10, 10, 10, 5], abs=0.01)
     assert matched.fix_pass.tolist() == [0, 2, 4]
-    assert matched.fix_offset_m == pytest.approx([50, 50, 50], abs=0.1)
 
 
 @pytest.mark.parametrize(("every_s", "error_m"), [(1, 4), (10, 8), (60, 12)])
@@ -165,6 +164,8 @@ def test_headings_settle_a_doubtful_fix_unless_the_cab_stands_or_they_are_nonsen
     assert middle([90, 90, 350, 90, 90]) == 2
     assert middle([90, 90, 350, 90, 90], speed=[9, 9, 0, 9, 9]) == 1
     assert middle([350] * 5) == 1
+    headings = np.float32([90, 90, 350, 90, 90, *[350] * 5])  # each vehicle's are judged alone
+    assert matched_on(network, track, track, every_s=50, heading=headings).road.tolist() == [0, 2, 3, 0, 1, 3]
 
 
 def test_a_lone_fix_or_a_fix_that_cannot_be_projected_is_unmatched():
@@ -183,7 +184,7 @@ def test_a_vehicle_is_matched_alike_alone_in_company_and_after_pickling(monkeypa
     monkeypatch.setattr(matcher, "PASSES_PER_FIX", 1)  # too little room, so that it must grow
     monkeypatch.setattr(matcher, "MAX_ROUTE_ROADS", matcher.MAX_ROUTE_ROADS // 2)
     together = match_fixes(pickle.loads(pickle.dumps(built, protocol=4)), fixes_of(*tracks, every_s=60))
-    for name in ("road", "entered_s", "seconds", "turn", "fix_offset_m"):
+    for name in ("road", "entered_s", "seconds", "turn"):
         np.testing.assert_array_equal(getattr(together, name), np.concatenate([getattr(one, name) for one in alone]))
 
 

@@ -62,8 +62,10 @@ def test_a_long_stay_in_a_depot_off_the_map_is_no_poor_match(matcher):
     track = np.concatenate([along([(0, 0), (2900, 0), (2900, 2900), (0, 2900)], 35), np.full((2000, 2), -300)])
     fixes = fixes_of(track, every_s=10)
     check(matcher, fixes)
+    matched = match_fixes(matcher, fixes)
+    no_moves = 0 * measure_fit(matcher, fixes, matched)
     with pytest.raises(InputError, match="Only"):
-        check_match_rate(int((match_fixes(matcher, fixes).fix_pass >= 0).sum()), len(fixes))
+        check_match_rate(int((matched.fix_pass >= 0).sum()), len(fixes), no_moves)
 
 
 def test_san_francisco_passes_but_not_when_shifted(real_data):
