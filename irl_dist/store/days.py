@@ -76,16 +76,13 @@ def write_batch(
     runs = _to_table(named.runs._asdict()).replace_schema_metadata(
         {"facts": json.dumps({"vehicles": named.vehicles, "drivers": named.drivers, **facts})}
     )
-    files = {"runs": shelf.write_table(folder, f"{name}-runs", runs, use_dictionary=False)}
-    state = named.runs.state[passes.run]
-    for kind, wanted in (("searches", VACANT), ("trips", OCCUPIED)):
-        rows = np.flatnonzero(state == wanted)
-        cell = cell_of_road[passes.road[rows]]
-        order = np.argsort(cell, kind="stable")
-        rows = rows[order]
-        columns = {"cell": cell[order].astype(np.int32)} | {
-            key: values[rows] for key, values in passes._asdict().items()
-        }
+    files = {"runs": shelf.write_table(folder, f"{name}-runs", runs, compression="lz4", use_dictionary=False)}
+    cells = cell_of_road.take(passes.road)
+    for kind, state in (("searches", VACANT), ("trips", OCCUPIED)):
+        rows = np.flatnonzero(np.repeat(named.runs.state == state, named.runs.passes))
+        rows = rows.take(np.argsort(cells.take(rows), kind="stable"))
+        columns = {"cell": cells.take(rows).astype(np.int32)}
+        columns |= {column: values.take(rows) for column, values in passes._asdict().items()}
         files[kind] = shelf.write_table(
             folder,
             f"{name}-{kind}",
@@ -148,8 +145,10 @@ class Days:
             if len(table):
                 passes = Passes(*map(to_numpy, table.columns))
                 passes.run[:] += first_run
-                own = slice(None) if roads is None else np.flatnonzero(roads[passes.road])
-                yield Passes._make(column[own] for column in passes)
+                if roads is not None:
+                    own = np.flatnonzero(roads.take(passes.road))
+                    passes = Passes._make(column.take(own) for column in passes)
+                yield passes
             first_run += self.shelf.open_parquet(batch.files["runs"]).metadata.num_rows
 
     def _runs(self, batch: Batch) -> NamedRuns:
@@ -159,4 +158,7 @@ class Days:
 
 
 def _to_table(columns: dict[str, Any]) -> pa.Table:
-    return pa.Table.from_arrays([to_arrow(values) for values in columns.values()], list(columns))
+    arrays = [to_arrow(values) for values in columns.values()]
+    # Parquet writes a column faster if it can hold no null.
+    fields = [pa.field(name, array.type, nullable=False) for name, array in zip(columns, arrays, strict=True)]
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
