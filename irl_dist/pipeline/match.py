@@ -1,30 +1,31 @@
 """Logs to a table of the roads driven, on one machine and with no Ray."""
 
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
 from irl_dist.files import Location, replacing
+from irl_dist.roads.columns import to_arrow, to_strings
 from irl_dist.roads.network import Network
 from irl_dist.roads.read import read_roads
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.settings.logs import LogSettings
-from irl_dist.traces.batches import vehicle_batches
+from irl_dist.traces.batches import map_batches
 from irl_dist.traces.fixes import OCCUPIED, OTHER, Fixes
 from irl_dist.traces.logs import LogPlan, plan_logs
 from irl_dist.traces.matching import Matched, build_matcher, check_match_rate, match_fixes, measure_fit
 from irl_dist.traces.tally import Tally
 
-MAX_THREADS = 4  # one thread reads and writes, and cannot feed more
 # Times seldom repeat, so trying a dictionary on them, as is the default, nearly doubles the time to write.
 ENCODINGS = {"use_dictionary": ["vehicle", "edge_id"], "column_encoding": {"entered": "DELTA_BINARY_PACKED"}}
 
@@ -74,10 +75,8 @@ def match(traces: Location, roads: Location, out: Location, **settings: Any) -> 
 
 
 def _matched_batches(plan: LogPlan, network: Network, schema: pa.Schema) -> Iterator[_Batch]:
-    """Batches in order, with no more in memory than there are threads."""
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        matcher = pool.submit(build_matcher, network)  # while the logs are read
+    with ThreadPoolExecutor(1) as meanwhile:
+        matcher = meanwhile.submit(build_matcher, network)  # while the logs are read
 
         def work(fixes: Fixes, tally: Tally) -> _Batch:
             matched = match_fixes(matcher.result(), fixes)
@@ -91,26 +90,22 @@ def _matched_batches(plan: LogPlan, network: Network, schema: pa.Schema) -> Iter
             fit = measure_fit(matcher.result(), fixes, matched)
             return _Batch(_passes(network, fixes, matched, schema), tally, counts, fit)
 
-        running = deque[Future[_Batch]]()
-        for fixes, tally in vehicle_batches(plan):
-            running.append(pool.submit(work, fixes, tally))
-            if len(running) > threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+        yield from map_batches(plan, work)
 
 
 def _passes(network: Network, fixes: Fixes, matched: Matched, schema: pa.Schema) -> pa.Table:
     """A pass is occupied if the cab entered the road so: the flag of the last fix before it."""
     on_road = np.flatnonzero(matched.fix_pass >= 0)
-    first_on_or_after = np.searchsorted(matched.fix_pass[on_road], np.arange(len(matched.road)))
+    fixes_on = np.bincount(matched.fix_pass[on_road], minlength=len(matched.road))
+    fixes_before = np.cumsum(fixes_on) - fixes_on
     opens_piece = np.roll(matched.turn < 0, 1)
-    state = fixes.state[on_road[np.where(opens_piece, first_on_or_after, first_on_or_after - 1)]]
+    state = fixes.state[on_road][np.where(opens_piece, fixes_before, fixes_before - 1)]
     vehicle = np.repeat(np.arange(len(fixes.vehicles)), np.diff(matched.pass_start))
     columns = [
-        pa.array(fixes.vehicles, pa.string()).take(vehicle),
-        network.attributes["edge_id"].take(matched.road),
-        np.rint(matched.entered_s * 1000).astype(np.int64),
-        matched.seconds,
-        pa.array(state == OCCUPIED, mask=state == OTHER),
+        to_strings(fixes.vehicles).take(to_arrow(vehicle)),
+        network.attributes["edge_id"].take(to_arrow(matched.road)),
+        to_arrow(np.rint(matched.entered_s * 1000).astype(np.int64)),
+        to_arrow(matched.seconds),
+        pc.if_else(to_arrow(state == OTHER), pa.nulls(len(state), pa.bool_()), to_arrow(state == OCCUPIED)),
     ]
-    return pa.table(columns, schema=schema)
+    return pa.Table.from_arrays(columns, schema=schema)
