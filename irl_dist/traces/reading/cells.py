@@ -220,7 +220,8 @@ def _decoded(stream: IO[bytes], settings: LogSettings) -> IO[str]:
 
 
 def _lines_beginning_in(stream: IO[bytes], span: range) -> IO[bytes]:
-    stop, start = (_next_line_start(stream, at) for at in (span.stop, span.start))
+    start, stop = (_next_line_start(stream, at) for at in (span.start, span.stop))
+    stream.seek(start)
     return io.BytesIO(stream.read(max(stop - start, 0)))
 
 
