@@ -6,6 +6,7 @@ import gc
 import importlib
 import inspect
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -63,6 +64,8 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Else the idle threads of NumPy's and SciPy's OpenBLAS spin for a tenth of a second each, once loaded.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     atexit.register(gc.freeze)  # The last collections would spend a tenth of a second on Numba's objects.
     log = logging.getLogger("irl_dist")
     log.handlers = [logging.StreamHandler(sys.stderr)]
