@@ -18,11 +18,14 @@ def solve_acyclic(mdp: Mdp) -> tuple[Floats, Ints] | None:
     values = np.full(mdp.state_count, np.nan)
     policy = np.full(mdp.state_count, -1, np.int32)
     pending = np.empty(len(mdp.next_state) + 1, np.int32)  # Only the part that is touched takes memory.
-    eighth = len(mdp.next_state) // 8
-    leads_upwards = not eighth or mdp.next_state[eighth] >= np.searchsorted(
-        mdp.state_start, np.searchsorted(mdp.row_start, np.uint32(eighth)).astype(np.uint32)
-    )
-    return (values, policy) if kernels.backward_pass(mdp, values, policy, pending, bool(leads_upwards)) else None
+    return (values, policy) if kernels.backward_pass(mdp, values, policy, pending, _leads_upwards(mdp)) else None
+
+
+def _leads_upwards(mdp: Mdp) -> bool:
+    """A guess, from one early row, at whether later states have higher numbers. A wrong one only costs time."""
+    row = np.uint32(len(mdp.rewards) // 8)  # Of the starts' own type, or the search would convert them all.
+    state = np.searchsorted(mdp.state_start, row, "right") - 1
+    return bool(mdp.next_state[mdp.row_start[row]] >= state)
 
 
 def chain_of(mdp: Mdp, policy: Ints) -> Mdp:

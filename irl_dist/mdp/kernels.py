@@ -18,7 +18,7 @@ def _worth(mdp: Mdp, row: int, values: Floats) -> float:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def stops(mdp: Mdp, row: int, state: int) -> bool:
+def _stops(mdp: Mdp, row: int, state: int) -> bool:
     """Whether this row stays in its state for ever, and earns nothing."""
     first = mdp.row_start[row]
     return mdp.next_state[first] == state and mdp.row_start[row + 1] == first + 1 and mdp.rewards[row] == 0
@@ -46,7 +46,7 @@ def backward_pass(mdp: Mdp, values: Floats, policy: Ints, pending: Ints, descend
                 worth = _worth(mdp, row, values)
                 if np.isnan(worth):
                     worth = 0.0
-                    ready &= stops(mdp, row, state)
+                    ready &= _stops(mdp, row, state)
                 chosen = row if worth > best else chosen
                 best = max(best, worth)
             if ready:

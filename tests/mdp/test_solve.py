@@ -154,3 +154,21 @@ def test_a_cycle_that_pays_for_ever_is_refused(stay, method):
     transitions = [[stay, 1 - stay, 0], [1, 0, 0], [0, 0, 1]]
     with pytest.raises(InputError, match="gains reward for ever"):
         solve_mdp([1, 1, 0], transitions, [0, 1, 1], 1, method=method)
+
+
+def test_a_row_that_stays_and_pays_for_ever_is_refused():
+    with pytest.raises(InputError, match="gains reward for ever"):
+        solve_mdp([-1, 1], [[0.5, 0.5], [1, 0]], [0, 0], 1)
+
+
+@given(seeds, st.sampled_from([0.5, 0.99]))
+def test_states_may_be_stayed_in_for_any_reward_among_rows_of_any_length(seed, discount):
+    rng = np.random.default_rng(seed)
+    rewards, transitions, states = random_mdp(rng, 80, 3)
+    onward, stays = np.eye(80)[rng.integers(80, size=40)], np.eye(80)[:40]
+    mdp = (
+        np.r_[rewards, rng.normal(size=80)],
+        csr_array(np.vstack([transitions.toarray(), onward, stays])),
+        np.r_[states, np.arange(40), np.arange(40)],
+    )
+    assert_optimal(solve_mdp(*mdp, discount), *mdp, discount)

@@ -42,7 +42,8 @@ class Tally(NamedTuple):
     @classmethod
     def of(cls, constraints: Constraints) -> "Tally":
         counts = constraints.counts[constraints.group] * (np.diff(constraints.group, append=-1) != 0)
-        room = np.empty(len(counts)), *np.empty((2, len(counts)), np.int32), np.zeros(POINTS + 1)
+        opens, closes = np.empty((2, len(counts)), np.int32)
+        room = np.empty(len(counts)), opens, closes, np.zeros(POINTS + 1)
         return cls(frozen(constraints.leads.T, np.float64), constraints.floor, counts, *room)
 
 
