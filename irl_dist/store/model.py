@@ -166,10 +166,8 @@ class _Advisor:
         times = [time] if isinstance(time, str | datetime) else list(time)
         if len(times) not in (1, len(first)) or (vehicle is not None and len(vehicle) != len(first)):
             raise InputError(f"There are {len(first)} positions. Give as many vehicles, and as many times or one.")
-        located = {one: self.edition.calendar.locate(one) for one in set(times)}
-        slots, local_s = np.broadcast_to(
-            np.array([located[one] for one in times], np.int64).reshape(-1, 2), (len(first), 2)
-        ).T
+        local_s = np.broadcast_to(np.fromiter(map(self.edition.calendar.clock_s, times), np.int64), len(first))
+        slots = self.edition.calendar.slots(local_s.astype(np.float64))
         if vehicle is not None:
             seeds = np.array([_seed(seed, *cab) for cab in zip(vehicle, local_s.tolist(), strict=True)])
         else:

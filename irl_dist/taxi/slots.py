@@ -61,12 +61,16 @@ class Calendar:
         return part + len(self.start_hours) * self.is_day_off(day)
 
     def locate(self, moment: str | datetime) -> tuple[int, int]:
-        """The slot and the wall-clock seconds of an ISO 8601 time, which is local unless it states an offset."""
+        """The slot and the wall-clock seconds of a time."""
+        local_s = self.clock_s(moment)
+        return int(self.slots(np.array([local_s], np.float64))[0]), local_s
+
+    def clock_s(self, moment: str | datetime) -> int:
+        """The wall-clock seconds, to the minute, of an ISO 8601 time, which is local unless it states an offset."""
         try:
             when = moment if isinstance(moment, datetime) else datetime.fromisoformat(moment)
-        except (TypeError, ValueError):
+            if when.tzinfo:
+                when = when.astimezone(ZoneInfo(self.timezone))
+        except (TypeError, ValueError, OverflowError):
             raise InputError(f"The time {moment!r} is not ISO 8601. Write it as 2008-06-04T21:00.") from None
-        if when.tzinfo:
-            when = when.astimezone(ZoneInfo(self.timezone))
-        local_s = (when.date() - EPOCH).days * DAY_S + 3600 * when.hour + 60 * when.minute
-        return int(self.slots(np.array([local_s], np.float64))[0]), local_s
+        return (when.date() - EPOCH).days * DAY_S + 3600 * when.hour + 60 * when.minute

@@ -93,5 +93,7 @@ def test_a_far_point_an_unknown_strategy_and_a_missing_store_are_named(model, ci
         model.advise(lon, lat, TIME)
     with pytest.raises(InputError, match="no strategy 'best'"):
         model.advise(lat, lon, TIME, strategy="best")
+    with pytest.raises(InputError, match="The time '9999"):
+        model.advise(lat, lon, "9999-12-31T23:59:59Z")
     with pytest.raises(StoreError, match="no store at"):
         load_model(tmp_path / "absent")
