@@ -14,7 +14,7 @@ from numba import njit
 from irl_dist.arrays import Floats, Ints
 from irl_dist.mdp.model import Mdp
 
-BLOCK = 64  # States. Within a block the even ones go first, so that no backup waits for the one before it.
+BLOCK = 256  # States. Within a block the even ones go first, so that no backup waits for the one before it.
 LOOSEST_GAIN = 0.3  # Sweeps cut the residual to this share, or to the share of states whose row just changed.
 MAX_SWEEPS = 50  # Between improvements,
 MAX_SWEEPS_IN_FLUX = 16  # and while they still change the policy.
@@ -101,13 +101,19 @@ def _pack(mdp: Mdp, policy: Ints, packed: Packed) -> tuple[int, bool]:
 @njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz"})
 def _relax(packed: Packed, values: Floats, drift: float, response: float, target: float, most: int) -> int:
     """Sweep until the changes span at most `target`. Returns the sweeps made, or 0 if the changes grow."""
-    narrowest = np.inf
+    narrowest, weight, onward = np.inf, packed.weight, packed.next_state
+    one = np.uint64(1)  # Unsigned indices need no wrapping.
     for sweep in range(1, most + 1):
         low, high, total = np.inf, -np.inf, 0.0
+        entry = np.uint64(0)
         for place in range(len(values)):
-            value = packed.rewards[place] - drift
-            for entry in range(packed.start[place], packed.start[place + 1]):
-                value += packed.weight[entry] * values[packed.next_state[entry]]
+            value, end = packed.rewards[place] - drift, np.uint64(packed.start[place + 1])
+            while entry + one < end:  # In pairs: the compiler would unroll by eight, which slows short rows.
+                value += weight[entry] * values[onward[entry]] + weight[entry + one] * values[onward[entry + one]]
+                entry += one + one
+            if entry < end:
+                value += weight[entry] * values[onward[entry]]
+                entry = end
             change = value - values[packed.state[place]]
             values[packed.state[place]] = value
             low, high, total = min(low, change), max(high, change), total + change
