@@ -29,7 +29,10 @@ REACH_TIMEOUT_S = 10
 _SET_BY_RAY = ("RAY_", "PYTHONBREAKPOINT")
 _DRIVER = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # Else SIGTERM prints a C++ stack trace.
+    "RAY_DISABLE_CUSTOM_ARROW_DATA_SERIALIZATION": "1",  # It makes every process import pandas.
 }
+# A private cluster passes on no logs, and builds no runtime environment that a user's hook might ask for.
+_PLAIN = {"log_to_driver": False, "_skip_env_hook": True}
 
 
 @contextmanager
@@ -57,9 +60,7 @@ def launch(address: str | None = None, workers: int | None = None) -> Iterator[C
             from irl_dist.distributed.pool import Pool
 
             if not ray.is_initialized():
-                stack.enter_context(
-                    _attached(address) if address else _driver(wait_until_up().address, log_to_driver=False)
-                )
+                stack.enter_context(_attached(address) if address else _driver(wait_until_up().address, **_PLAIN))
             # An autoscaling cluster may have no CPUs until it is asked for one.
             cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
             with closing(Pool(min(cpus, workers or cpus))) as pool:

@@ -13,6 +13,7 @@ import signal
 import site
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ OBJECT_STORE_BYTES_PER_CPU = 256 * 2**20
 LONGEST_TEMP_PATH = 55
 PR_SET_CHILD_SUBREAPER = 36
 UNUSED_PORT = -1
+REGISTERING_S, POLL_S = 2.0, 0.01
 
 
 def main() -> None:
@@ -60,8 +62,9 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
     from ray._private.parameter import RayParams
     from ray._private.utils import write_ray_address
 
+    ask_often_for_nodes()
     if dashboard_port is None:
-        leave_out_services()
+        leave_out_services(takes_guests=len(cpus) > 1)
     nodes: list[Node] = []
     for node_cpus in cpus:
         parameters = RayParams(
@@ -93,27 +96,48 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
     }
 
 
-def leave_out_services() -> None:
-    """Start no API server and no metrics agent: they are most of Ray's start-up, and nobody would ask them.
+def leave_out_services(takes_guests: bool) -> None:
+    """Start no API server and no agents: they are most of Ray's start-up, and nobody would ask them.
 
-    Ray has no switch for either. A node insists on an agent and on its ports, so it gets an idle one.
+    Ray has no switch for these. A node insists on its agents and their ports, so it gets idle ones. Only a driver
+    that joins by `--address` needs the agent for runtime environments.
     """
     import ray
     from ray._private import services
 
+    agents = {"--dashboard_agent_command": ["METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"]}
+    if not takes_guests:
+        agents["--runtime_env_agent_command"] = ["RUNTIME_ENV_AGENT"]
     start_process = services.start_ray_process
 
-    def start_without_agent(command: list[str], *args: Any, **options: Any) -> Any:
+    def start_without_agents(command: list[str], *args: Any, **options: Any) -> Any:
         flags = dict(word.split("=", 1) for word in command if "=" in word)
-        if "--dashboard_agent_command" in flags:
-            command = [*command, '--dashboard_agent_command=sh -c "read line" idle-agent']
-            for port in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
+        for agent in agents.keys() & flags.keys():
+            command = [*command, f'{agent}=sh -c "read line" idle-agent']
+            for port in agents[agent]:
                 name = getattr(ray._raylet, f"{port}_PORT_NAME")
                 ray._raylet.persist_port(flags["--session_dir"], flags["--node_id"], name, UNUSED_PORT)
         return start_process(command, *args, **options)
 
-    services.start_ray_process = start_without_agent
+    services.start_ray_process = start_without_agents
     services.start_api_server = lambda *_, **__: (None, None)
+    ray._private.utils.get_dashboard_dependency_error = lambda: None  # It would import the dashboard to find out.
+
+
+def ask_often_for_nodes() -> None:
+    """Ray sleeps for a whole second if a new node has not registered at its first look."""
+    import ray
+    from ray._private import services
+
+    get_node = services.get_node
+
+    def once_registered(address: str, node_id: str) -> Any:
+        control, deadline = ray._raylet.GcsClient(address=address), time.monotonic() + REGISTERING_S
+        while ray.NodeID.from_hex(node_id) not in control.get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(POLL_S)
+        return get_node(address, node_id)
+
+    services.get_node = once_registered
 
 
 def end_descendants() -> None:

@@ -104,12 +104,13 @@ class Filed(NamedTuple):
 def file_days(shuffled: Shuffled, filing: Filing, advance: Advance) -> list[Filed]:
     """Match every batch that is not stored already. This uses up the shuffled rows."""
     pool, batches = shuffled.pool, shuffled.batches()
+    largest_first = sorted(batches, key=lambda batch: -shuffled.rows[batch[0]] / batch[2])  # Actors then end together.
     shared = pool.share(filing)
     filed: dict[tuple[date, int, int], Filed] = {}
 
     def step() -> None:
         tables = shuffled.tables()
-        calls = {batch: (shared, *batch, *tables[batch[0]]) for batch in batches if batch not in filed}
+        calls = {batch: (shared, *batch, *tables[batch[0]]) for batch in largest_first if batch not in filed}
         tables.clear()  # A day's rows then leave the object store with its last batch.
         for batch, one in pool.each(_file, calls):
             filed[batch] = one
@@ -134,7 +135,14 @@ def trace_network(shuffled: Shuffled) -> Network:
 
 
 def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> _Read:
-    tables, own, tally, times_ms = [], Counter[date](), Tally(), []
+    tables: list[tuple[date, Any]] = []
+    own, tally, times_ms = Counter[date](), Tally(), []
+    waiting: dict[date, list[pa.Table]] = defaultdict(list)
+
+    def put() -> None:
+        """A few large objects cost Ray less than many small ones."""
+        tables.extend((day, ray.put(_packed(waiting.pop(day)))) for day in list(waiting))
+
     for rows, read in read_chunk(chunk):
         tally += read
         if not len(rows):
@@ -143,16 +151,20 @@ def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> _Read:
         times_ms += [first := int(time_ms.min()), last := int(time_ms.max())]
         if not window or (days.day_of(first - TAIL_MS) <= window[1] and days.day_of(last + LEAD_MS) >= window[0]):
             for day, own_rows, table in days.split(rows, window):
-                tables.append((day, ray.put(table)))
+                waiting[day].append(table)
                 own[day] += own_rows
                 inside += own_rows
         tally.drop("outside the window", len(rows) - inside)
+        if sum(len(table) for parts in waiting.values() for table in parts) >= BATCH_ROWS:
+            put()
+    put()
     return _Read(tables, own, tally, (min(times_ms), max(times_ms)) if times_ms else None)
 
 
-def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -> Filed:
+def _file(filing: Filing, day: date, part: int, parts: int, *packed: pa.Buffer) -> Filed:
+    tables = list(map(_unpacked, packed))
     if parts > 1:
-        tables = tuple(_share_of_vehicles(table, part, parts) for table in tables)
+        tables = [_share_of_vehicles(table, part, parts) for table in tables]
     begins_ms, ends_ms = bounds_ms = filing.days.bounds_ms(day)
     fixes, tally = clean(pa.concat_tables(tables), bounds_ms)
     fingerprint = fixes.fingerprint()
@@ -175,12 +187,23 @@ def _file(filing: Filing, day: date, part: int, parts: int, *tables: pa.Table) -
     return Filed(batch, tally, facts, fingerprint, reused=False)
 
 
-def _trace(*tables: pa.Table) -> Network:
+def _trace(*packed: pa.Buffer) -> Network:
     from irl_dist.roads.infer import infer_network
 
-    fixes, _ = clean(pa.concat_tables(tables))
+    fixes, _ = clean(pa.concat_tables(map(_unpacked, packed)))
     track = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
     return infer_network(fixes.lon, fixes.lat, fixes.time_s, track)
+
+
+def _packed(tables: list[pa.Table]) -> pa.Buffer:
+    """Ray's own way with tables is slow, and imports pandas."""
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), tables[0].schema) as stream:
+        stream.write_table(pa.concat_tables(tables))
+    return sink.getvalue()
+
+
+def _unpacked(packed: pa.Buffer) -> pa.Table:
+    return pa.ipc.open_stream(packed).read_all()
 
 
 def _share_of_vehicles(rows: pa.Table, part: int, parts: int) -> pa.Table:

@@ -29,6 +29,12 @@ _UNWATCHED = {
     "RAY_enable_core_worker_ray_event_to_aggregator": "0",
     "RAY_task_events_report_interval_ms": "0",
 }
+# Workers begin their imports with their node, and the driver does not wait for them.
+_EARLY = {
+    "RAY_enable_worker_prestart": "1",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_preload_python_modules": "irl_dist.distributed.ingest",
+}
 # A user's settings for some other cluster, which would make this one reach out.
 _FOREIGN = ("RAY_ADDRESS", "RAY_REDIS_ADDRESS", "RAY_AUTH_TOKEN_PATH", "RAY_ENABLE_K8S_TOKEN_AUTH")
 
@@ -50,7 +56,7 @@ def host_environment(client: dict[str, str], has_dashboard: bool) -> dict[str, s
     inherited = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
     no_proxy = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy", os.environ.get("NO_PROXY"))]))
     inherited["PATH"] = f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}"  # A job's `python`.
-    return inherited | ONE_THREAD | client | ({} if has_dashboard else _UNWATCHED) | {"no_proxy": no_proxy}
+    return inherited | ONE_THREAD | client | ({} if has_dashboard else _UNWATCHED | _EARLY) | {"no_proxy": no_proxy}
 
 
 @contextmanager

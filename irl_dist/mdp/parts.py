@@ -126,7 +126,7 @@ def stitch(
 
 
 def solve_soft(mdp: SoftMdp, start: Floats, part_of_state: Ints, tolerance: float) -> SoftSolution:
-    """Solve in this process. Parts still save time: those that have settled rest."""
+    """Solve in this process."""
     outlines = outline_parts(mdp.action_start, mdp.action_to, part_of_state)
     holder = Holder(mdp, start, dict(enumerate(outlines)))
     return stitch(outlines, start, holder.advance, holder.results, tolerance)

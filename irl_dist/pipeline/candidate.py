@@ -21,6 +21,8 @@ from irl_dist.settings.training import TrainSettings
 from irl_dist.store.days import MATCHING_REVISION, Batch, Days, file_cells, listed_batches
 from irl_dist.store.store import Draft, Store, StoredFile
 from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.advice import compile_routes
+from irl_dist.taxi.navigation.learn import learn_road_costs
 from irl_dist.taxi.slots import Calendar
 from irl_dist.taxi.streets import Streets
 from irl_dist.traces.days import ServiceDays
@@ -90,7 +92,7 @@ def build_candidate(
     """`review` is given the training key and the matched days, and may raise to save the work of learning."""
     compile_in_turn()
     service_days, (plan, streets) = job.service_days, inputs or read_inputs(job)
-    with ThreadPoolExecutor(1) as meanwhile:
+    with ThreadPoolExecutor(1) as meanwhile:  # The driver would otherwise only wait for the actors.
         roads = streets and meanwhile.submit(prepare_matching, streets.network)
         with connect() as pool:
             # These import Ray, which is slow, so they wait until the cluster is starting.
@@ -110,9 +112,11 @@ def build_candidate(
             key = training_key(job, streets, intake.fingerprint)
             review(key, intake, streets)
             activity = intake.days.activity(Calendar.of(job.timezone, job.training))
+            road_costs = meanwhile.submit(learn_road_costs, activity, intake.days.passes("trips"), streets.network)
+            meanwhile.submit(compile_routes, streets.network)
             learned = learn(pool, intake.days, activity, streets, job.training, steps)
     with steps("Writing"):
-        files, details = write_contents(store, draft.folder, intake, activity, streets, learned)
+        files, details = write_contents(store, draft.folder, intake, activity, streets, learned, road_costs.result())
     details["fingerprints"]["training"] = key
     details |= {
         "timezone": job.timezone,

@@ -13,15 +13,22 @@ from irl_dist.store.edition import Findings, Forecast
 from irl_dist.store.store import Store, StoredFile
 from irl_dist.store.tables import Arrays, write_arrays
 from irl_dist.taxi.activity import Activity
+from irl_dist.taxi.navigation.costs import RoadCosts
 from irl_dist.taxi.stands import stand_waits
 from irl_dist.taxi.streets import Streets
 
 
 def write_contents(
-    store: Store, folder: str, intake: Intake, activity: Activity, streets: Streets, learned: Learned
+    store: Store,
+    folder: str,
+    intake: Intake,
+    activity: Activity,
+    streets: Streets,
+    learned: Learned,
+    road_costs: RoadCosts,
 ) -> tuple[dict[str, StoredFile], dict[str, Any]]:
     network, reward, counts, ranked = streets.network, learned.reward, learned.counts, learned.ranked
-    forecast = Forecast(streets.core, *learned.knowledge.demand, stand_waits(activity, len(network)))
+    forecast = Forecast(streets.core, *learned.demand, stand_waits(activity, len(network)))
     findings = Findings(
         streets.cells[streets.region],
         streets.avoided,
@@ -34,7 +41,7 @@ def write_contents(
     tables: dict[str, Arrays] = {
         "forecast": forecast._asdict(),
         "findings": findings._asdict(),
-        "navigation": learned.road_costs._asdict(),
+        "navigation": road_costs._asdict(),
         "demonstrators": {"rank": ranked.ranking.ranks, "score": ranked.demonstrators.score},
     }
     for name, strategy in learned.solved.strategies.items():

@@ -3,11 +3,13 @@
 import os
 from dataclasses import asdict, replace
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from irl_dist.arrays import Floats
+from irl_dist.compiling import compile_in_turn
 from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.files import Location
@@ -48,7 +50,9 @@ def evaluate(
     logs, run = split_settings(settings, LogSettings, RunSettings)
     require(since is None or accepts(date.fromisoformat, str(since)), "since", since, "write YYYY-MM-DD")
     require(bool(since or not pilot), "pilot", str(pilot), "add --since, the day on which the advice began")
+    require(not pilot or Path(pilot).expanduser().exists(), "pilot", str(pilot), "give a local CSV file that exists")
     first = date.fromisoformat(str(since)) if since else None
+    compile_in_turn()
     edition, steps = Edition.open(store, version), Steps()
     advice = edition.strategy(strategy).probability
     given = {name: value for name, value in asdict(logs).items() if settings.get(name) is not None}
@@ -57,7 +61,7 @@ def evaluate(
     with launch(run.address, run.workers) as connect, connect() as pool:
         days, read, notes = match_later_logs(pool, edition, plan, first, bool(pilot), steps)
         dates = sorted({batch.day for batch in days.batches if batch.day >= (first or date.min)})
-        unseen = Unseen.of(edition, days, dates)
+        unseen = Unseen.of(edition, days, dates, run.workers)
         piloted = _pilot(edition, days, advice, os.fspath(pilot), first, notes) if pilot and first else None
         paper = _paper_preset(pool, edition, steps, notes)
     with steps("Simulating"):
@@ -69,10 +73,13 @@ def evaluate(
     if len(dates) < 2:
         notes.append("One day gives no intervals, which come from resampling days.")
     if losing := [row["adoption"] for row in competition if (row["followers_gain"] or 0) < 0]:
-        notes.append(
-            f"In the replay, followers lose once {losing[0]:.0%} of the fleet follows. "
-            "Give `train` the share that will follow, with --adoption."
+        planned = edition.settings.adoption
+        remedy = (
+            f"This version was planned for {planned:.0%}."
+            if planned
+            else "Give `train` the share that will follow, with --adoption."
         )
+        notes.append(f"In the replay, followers lose once {losing[0]:.0%} of the fleet follows. {remedy}")
     strategy = strategy or edition.strategies[0]
     return {
         "store": edition.store.location,
@@ -120,7 +127,7 @@ def _paper_preset(pool: "Pool", edition: Edition, steps: Steps, notes: list[str]
     activity = edition.days.activity(Calendar.of(edition.calendar.timezone, settings))
     try:
         with steps("Fitting the paper's preset"):
-            learned = learn(pool, edition.days, activity, streets, settings, Steps(), with_trial=False)
+            learned = learn(pool, edition.days, activity, streets, settings, Steps(quiet=True), with_trial=False)
     except InputError as error:
         notes.append(f"The paper's preset is left out. {error}")
         return {}

@@ -1,5 +1,6 @@
 """Matches further logs on a version's network, and keeps them in memory."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -57,7 +58,8 @@ def match_later_logs(
 
     service_days = ServiceDays(edition.calendar.timezone, edition.settings.day_start_hour)
     first, trained = since or date.min, set(edition.dates)
-    with steps("Reading", len(plan.chunks)) as advance:
+    with ThreadPoolExecutor(1) as meanwhile, steps("Reading", len(plan.chunks)) as advance:
+        roads = meanwhile.submit(prepare_matching, edition.network)
         window = (first, date.max) if since and not with_earlier else None
         read = Shuffled(pool, plan, service_days, window, advance)
     wanted = [day for day in read.rows if day >= first]
@@ -71,7 +73,7 @@ def match_later_logs(
     if shared != {edition.dates[-1]} or wanted[-1] in shared:
         refuse_trained(edition, shared)
     read.rows = {day: count for day, count in read.rows.items() if day not in trained - shared}
-    intake = match_days(read, prepare_matching(edition.network), InMemory(), "", [], steps)
+    intake = match_days(read, roads.result(), InMemory(), "", [], steps)
     notes = []
     for day in shared:
         if _starts_s(edition, intake.days, day).min(initial=np.inf) < _starts_s(edition, edition.days, day).max():

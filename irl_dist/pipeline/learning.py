@@ -19,10 +19,8 @@ from irl_dist.settings.training import TrainSettings
 from irl_dist.store.days import Days, file_cells
 from irl_dist.store.edition import Strategy
 from irl_dist.taxi.activity import Activity
-from irl_dist.taxi.advice import compile_routes
 from irl_dist.taxi.counts import Counts
-from irl_dist.taxi.navigation.costs import RoadCosts
-from irl_dist.taxi.navigation.learn import learn_road_costs
+from irl_dist.taxi.demand import Demand
 from irl_dist.taxi.recipes import Recipes, default_recipes
 from irl_dist.taxi.reward import Reward
 from irl_dist.taxi.strategies import Knowledge, Plan, gather_knowledge
@@ -43,9 +41,8 @@ class Learned:
     ranked: Ranked
     counts: Counts
     reward: Reward
-    knowledge: Knowledge
+    demand: Demand
     solved: Solved
-    road_costs: RoadCosts
     trial: dict[str, Any] | None
     notes: list[str]
 
@@ -67,29 +64,27 @@ def learn(
             rank_demonstrators(days, activity, streets, settings, period == FITTING, ranked) if period.any() else None
         )
         period *= tried is not None
-    # The driver would otherwise only wait for the actors.
-    meanwhile = ThreadPoolExecutor(1)
-    road_costs = meanwhile.submit(learn_road_costs, activity, days.passes("trips"), streets.network)
-    meanwhile.submit(compile_routes, streets.network)
-    meanwhile.shutdown(wait=False)
     with steps("Fitting regions"):
         counts, rewards = _fit(pool, days, activity, streets, period, [ranked, *filter(None, [tried])])
-    trial, recipes, notes = None, default_recipes(settings, has_signal=True), []
-    if tried:
-        with steps("Trial"):
-            trial, recipes = run_trial(pool, activity, streets, settings, period, counts, tried, rewards[1])
-        notes += trial.pop("notes")
-    else:
+    all_counts = Counts._make(map(sum, zip(*counts, strict=True)))
+    trial, recipes = None, default_recipes(settings, has_signal=True)
+    notes: list[str] = []
+    with ThreadPoolExecutor(1) as meanwhile:
+        knowledge = meanwhile.submit(
+            gather_knowledge, activity, streets, every_day, all_counts, rewards[0].reward, settings.adoption
+        )
+        if tried:
+            with steps("Trial"):
+                trial, recipes, notes = run_trial(pool, activity, streets, settings, period, counts, tried, rewards[1])
+    if not tried:
         notes.append(
             f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the default settings are kept, untested."
         )
     if not (settings.adoption or settings.preset):
         notes.append("This advice is planned for a few cabs. If many will follow it, give their share as --adoption.")
     with steps("Solving regions"):
-        all_counts = Counts._make(map(sum, zip(*counts, strict=True)))
-        knowledge = gather_knowledge(activity, streets, every_day, all_counts, rewards[0].reward, settings.adoption)
-        solved = _solve(pool, streets, knowledge, recipes)
-    return Learned(ranked, all_counts, rewards[0], knowledge, solved, road_costs.result(), trial, notes)
+        solved = _solve(pool, streets, knowledge.result(), recipes)
+    return Learned(ranked, all_counts, rewards[0], knowledge.result().demand, solved, trial, notes)
 
 
 def _fit(

@@ -31,8 +31,8 @@ def run_trial(
     counts: list[Counts],
     ranked: Ranked,
     reward: Reward,
-) -> tuple[dict[str, Any], Recipes]:
-    """The trial's score, and the recipes that it chose. Nothing is chosen on the days that score."""
+) -> tuple[dict[str, Any], Recipes, list[str]]:
+    """The trial's score, the recipes that it chose, and notes. Nothing is chosen on the days that score."""
     demonstrators, notes = ranked.demonstrators, []
     order = {
         held: ordering(reward.scores, rank_thirds(demonstrators, period[demonstrators.last_day] == held))
@@ -67,6 +67,5 @@ def run_trial(
         "ranks_carry_signal": has_signal,
         "ordering": order[SCORING],
         "strategies": table,
-        "notes": notes,
     }
-    return trial, recipes
+    return trial, recipes, notes

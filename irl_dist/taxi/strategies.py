@@ -99,7 +99,7 @@ def plan_paper(streets: Streets, reward: Floats) -> tuple[Plan, Floats]:
     """The paper's greedy plan, which ignores the fleet's turns, and its policy."""
     any_turn = streets.as_policy(np.ones((len(streets.open_turn), reward.shape[1]), np.float32))
     mdp = _mdp(streets, any_turn, reward, np.full_like(reward, PAPER_DISCOUNT), GREEDY)
-    solution = solve_soft(mdp, np.zeros(reward.shape), streets.region, 1e-4)
+    solution = solve_soft(mdp, np.zeros(reward.shape), np.zeros(len(reward), np.int64), 1e-4)
     return Plan(mdp, solution.values, _level(reward)), solution.policy
 
 
