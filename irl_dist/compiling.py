@@ -29,6 +29,7 @@ def find_kernel_cache() -> None:
 def compile_in_turn() -> None:
     """From now on, a process that needs a kernel which another is compiling waits, and then loads it."""
     import fcntl
+    from unittest.mock import patch
 
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.dispatcher import Dispatcher
@@ -38,10 +39,24 @@ def compile_in_turn() -> None:
     def in_turn(kernel: Any, signature: Any) -> Any:
         if not (kernel.__module__.startswith("irl_dist.") and (cache := kernel.stats.cache_path)):
             return load_or_compile(kernel, signature)
+        load = kernel._cache.load_overload
+
+        def load_or_take_turn(*arguments: Any) -> Any:
+            """Any number may load at once. One that finds nothing keeps the others out until it has compiled."""
+            for mode in (fcntl.LOCK_SH, fcntl.LOCK_EX):
+                with suppress(OSError):  # Without locks, each process compiles for itself.
+                    fcntl.lockf(lock, fcntl.LOCK_UN)
+                    fcntl.lockf(lock, mode)
+                if loaded := load(*arguments):
+                    break
+            return loaded
+
         # Locks are taken from caller to callee, by one thread at a time, so they cannot deadlock.
-        with global_compiler_lock, Path(cache, f"{kernel.__name__}.lock").open("w") as lock:
-            with suppress(OSError):  # Without locks, each process compiles for itself.
-                fcntl.lockf(lock, fcntl.LOCK_EX)
+        with (
+            global_compiler_lock,
+            Path(cache, f"{kernel.__name__}.lock").open("w+") as lock,
+            patch.object(kernel._cache, "load_overload", load_or_take_turn),
+        ):
             return load_or_compile(kernel, signature)
 
     Dispatcher.compile = in_turn  # type: ignore[method-assign, assignment]

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import shutil
 import subprocess
@@ -33,6 +34,14 @@ def race(workers, prefix=(), **options):
 def test_one_cold_worker_compiles_and_the_others_load(tmp_path):
     done = race(3, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
     assert [what for what, _ in done] == ["compiled", "loaded", "loaded"]
+
+
+def test_a_cached_kernel_is_loaded_while_another_process_loads_it(tmp_path):
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
+    race(1, **options)
+    with next(tmp_path.rglob("uniform.lock")).open() as lock:
+        fcntl.lockf(lock, fcntl.LOCK_SH)
+        assert race(1, ["timeout", "60"], **options)[0][:1] == ["loaded"]
 
 
 def test_a_read_only_installation_with_a_read_only_home_compiles_once(tmp_path):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from irl_dist.distributed.private import ONE_THREAD, client_environment, private_cluster
+from irl_dist.distributed.private import ONE_THREAD, UNWATCHED, client_environment, private_cluster
 from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import InputError
 
@@ -50,7 +50,7 @@ def launch(address: str | None = None, workers: int | None = None) -> Iterator[C
         if not is_up:
             stack.enter_context(exit_on_sigterm())
         if not (is_up or address):
-            stack.enter_context(_environment(client := client_environment()))
+            stack.enter_context(_environment(client := client_environment() | UNWATCHED))
             wait_until_up = stack.enter_context(private_cluster([workers or _usable_cpus()], client))
 
         @contextmanager

@@ -23,7 +23,7 @@ _PRIVATE = {
     "no_grpc_proxy": "127.0.0.1",
 }
 # Nobody reads metrics or events where there is no dashboard.
-_UNWATCHED = {
+UNWATCHED = {
     "RAY_enable_metrics_collection": "0",
     "RAY_enable_ray_event": "0",
     "RAY_enable_core_worker_ray_event_to_aggregator": "0",
@@ -56,7 +56,7 @@ def host_environment(client: dict[str, str], has_dashboard: bool) -> dict[str, s
     inherited = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
     no_proxy = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy", os.environ.get("NO_PROXY"))]))
     inherited["PATH"] = f"{Path(sys.executable).parent}:{os.environ.get('PATH', os.defpath)}"  # A job's `python`.
-    return inherited | ONE_THREAD | client | ({} if has_dashboard else _UNWATCHED | _EARLY) | {"no_proxy": no_proxy}
+    return inherited | ONE_THREAD | client | ({} if has_dashboard else UNWATCHED | _EARLY) | {"no_proxy": no_proxy}
 
 
 @contextmanager

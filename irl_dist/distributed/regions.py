@@ -36,8 +36,9 @@ def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learn
     # Rankings of the same demonstrators share their features.
     demonstrators = {id(group): group for group, _ in lesson.rankings}
     parts: dict[int, list[object]] = {key: [] for key in demonstrators}
+    column_of_run = lesson.column_of_run.copy()  # A read-only array would need a kernel of its own.
     for passes in lesson.days.passes("searches", own, lesson.cell_of_road):
-        add_passes(counts, passes, lesson.column_of_run)
+        add_passes(counts, passes, column_of_run)
         for key, group in demonstrators.items():
             parts[key].append(count_features(group, passes, len(network)))
     features = {key: add_up(parts.pop(key), len(network), len(group.score)) for key, group in demonstrators.items()}

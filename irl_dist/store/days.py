@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -76,14 +77,14 @@ def write_batch(
     runs = _to_table(named.runs._asdict()).replace_schema_metadata(
         {"facts": json.dumps({"vehicles": named.vehicles, "drivers": named.drivers, **facts})}
     )
-    files = {"runs": shelf.write_table(folder, f"{name}-runs", runs, compression="lz4", use_dictionary=False)}
     cells = cell_of_road.take(passes.road)
-    for kind, state in (("searches", VACANT), ("trips", OCCUPIED)):
+
+    def write_passes(kind: str, state: int) -> StoredFile:
         rows = np.flatnonzero(np.repeat(named.runs.state == state, named.runs.passes))
         rows = rows.take(np.argsort(cells.take(rows), kind="stable"))
         columns = {"cell": cells.take(rows).astype(np.int32)}
         columns |= {column: values.take(rows) for column, values in passes._asdict().items()}
-        files[kind] = shelf.write_table(
+        return shelf.write_table(
             folder,
             f"{name}-{kind}",
             _to_table(columns),
@@ -93,7 +94,14 @@ def write_batch(
             column_encoding=dict.fromkeys(_WHOLE_NUMBERS, "DELTA_BINARY_PACKED"),
             write_statistics=["cell"],
         )
-    return Batch(named.day, key, files)
+
+    with ThreadPoolExecutor(len(KINDS)) as writers:  # One file is encoded while another waits for the disk.
+        files = [
+            writers.submit(shelf.write_table, folder, f"{name}-runs", runs, compression="lz4", use_dictionary=False),
+            writers.submit(write_passes, "searches", VACANT),
+            writers.submit(write_passes, "trips", OCCUPIED),
+        ]
+    return Batch(named.day, key, {kind: file.result() for kind, file in zip(KINDS, files, strict=True)})
 
 
 def batch_facts(shelf: Shelf, batch: Batch) -> dict[str, Any]:
