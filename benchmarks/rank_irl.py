@@ -43,6 +43,12 @@ def papers_size(features: csr_array, ranks: Ints) -> tuple[csr_array, Ints]:
     return features[rows][:, np.argsort(np.bincount(features.indices))[-130:]], ranks[rows]
 
 
+def narrow_margins(rng: np.random.Generator) -> tuple[csr_array, Ints]:
+    """A thousand dense rows of 20 features, in ranks that all but touch: the pairwise moves' hardest case."""
+    features = rng.normal(size=(1000, 20))
+    return csr_array(features), 1 + 3 * np.argsort(np.argsort(features @ rng.normal(size=20))) // len(features)
+
+
 def compare(features: csr_array, ranks: Ints) -> None:
     ours_s, ours = best_time(partial(fit_rank_irl, features, ranks))
     theirs_s, theirs = best_time(partial(fit_rank_irl, features, ranks, solver="ecos"))
@@ -66,6 +72,7 @@ def main() -> None:
         print("Synthetic shifts: no folder was given.")
         features, ranks = synthetic_shifts(arguments.shifts, rng)
     compare(*papers_size(features, ranks))
+    compare(*narrow_margins(rng))
     compare(features, ranks)
 
 

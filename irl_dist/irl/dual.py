@@ -5,7 +5,7 @@ Each constraint has a signed multiplier u, in [0, C] under a b and in [-C, 0] un
 negative, and ends at 0. Then w = v / |v|, and |v| is the optimum.
 
 Raising one multiplier and lowering another by as much keeps the total, and such moves reach every feasible
-point. They see only differences of rows, so sparse features need no centring. No step calls BLAS. If the
+point. They see only differences of rows, so sparse features need no centring. No move calls BLAS. If the
 moves have not closed the duality gap in about the time of an interior-point solve, that takes over.
 """
 
@@ -24,7 +24,8 @@ from irl_dist.mdp.checks import frozen, unsigned
 # Work is counted in stored entries visited, never in seconds, so that a fit repeats exactly.
 ROW_WORK = 10  # What a move costs besides its entries.
 CHECK_WORK = 30_000  # What checking the gap costs besides its entries.
-INTERIOR_SWEEPS = 500  # What an interior-point solve costs besides its dense factorisations.
+INTERIOR_SWEEPS, INTERIOR_CHECKS = 30, 16  # What an interior-point solve costs besides its dense systems,
+DENSE_WORK = 0.25  # and what one product in building or solving those costs, over all its steps.
 FIRST_FACE_CHECK = 5  # Before this, too many multipliers still move on or off their bounds.
 
 
@@ -37,8 +38,7 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
     arrays = unsigned(features.indptr), unsigned(features.indices), frozen(features.data, np.float64)
     dual = Dual(*arrays, row, programme.group, *bounds, u, surplus, np.zeros((features.shape[1], 2)))
     transposed, work = features.T, np.diff(features.indptr)[row] + ROW_WORK
-    sweep_work, spent = int(work.sum()), 0
-    budget = INTERIOR_SWEEPS * sweep_work + min(len(row), features.shape[1]) ** 3
+    sweep_work, spent, budget = int(work.sum()), 0, _interior_work(work, *features.shape)
     for check in count():
         v = dual.spread[:, 0] = transposed @ np.bincount(row, u)
         norm = length(v)
@@ -51,7 +51,7 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
         if spent > budget:
             from irl_dist.irl.interior import solve_interior
 
-            return solve_interior(programme, norm)
+            return solve_interior(programme, tolerance)
         active = _unsettled(dual, scores - thresholds[programme.group])
         # Weight moves within blocks of groups that share a threshold, or have a surplus between them.
         parted = (thresholds[:-1] > thresholds[1:]) & (surplus[:-1] <= 0)
@@ -64,6 +64,13 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
         if check >= FIRST_FACE_CHECK and check % 2:
             descend_face(dual, features, steps=3 * check)
     return Answer(v, norm, True)
+
+
+def _interior_work(work: Ints, demonstrators: int, width: int) -> float:
+    """About what an interior-point solve costs, given the work of a move on each constraint."""
+    side = min(demonstrators, width)
+    products = (np.minimum(work, side).astype(float) ** 2).sum() + side**2 * width
+    return INTERIOR_SWEEPS * int(work.sum()) + INTERIOR_CHECKS * CHECK_WORK + DENSE_WORK * products
 
 
 def _centred_if_dense(programme: Programme) -> Programme:

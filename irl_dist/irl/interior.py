@@ -1,39 +1,143 @@
-"""Rank IRL's primal by an interior-point method, for programmes too ill-conditioned for pairwise moves.
+"""Rank IRL by Mehrotra's interior-point method, for programmes too ill-conditioned for pairwise moves.
 
-Clarabel is called directly, because importing cvxpy takes longer than most of these solves.
+With |v|^2 / 2 as the dual's objective, the primal is a quadratic programme in z = (v, thresholds):
+
+    minimise |v|^2 / 2 - margins + prices.slack   subject to   rows z + slack = excess,   slack, excess >= 0
+
+Each step solves a dense system of z's size. A general solver would factorise one with a row for each constraint.
 """
 
-import clarabel
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
 import numpy as np
-from scipy.sparse import block_array, csr_array, diags_array, eye_array
+from scipy.linalg import LinAlgError, cho_solve, cholesky
+from scipy.sparse import block_array, csr_array, diags_array, eye_array, issparse
 
-from irl_dist.irl.programme import Answer, Programme
+from irl_dist.arrays import Floats
+from irl_dist.irl.programme import Answer, Programme, length
+
+MAX_STEPS = 100
+DIVERGENCE = 1e6  # By which the products must have grown again for the solve to be given up.
+TO_BOUNDARY = 0.99  # The share of the way to the nearest bound that a step may go.
+LEAST_PIVOT = 1e-11  # As a share of the system's diagonal. A smaller one is too much rounding.
+BALANCE = 1e-9  # Multipliers that balance this well count as feasible, and so bound the optimum.
+DENSE_SHARE = 0.1  # With more of its entries filled, a matrix multiplies faster as a dense one.
 
 
-def solve_interior(programme: Programme, scale: float) -> Answer:
-    """`scale` is a rough optimum, to which the solver's tolerances are then relative."""
-    count, width, groups = len(programme.row), programme.features.shape[1], len(programme.group_start) - 1
-    # The variables are the weights, the thresholds and the slacks; each row is at most its limit.
-    sides = diags_array(programme.sign)
-    scores = sides @ programme.features[programme.row] / scale
-    thresholds = sides @ eye_array(groups, format="csr")[programme.group]
-    rises = eye_array(groups - 1, groups, k=1) - eye_array(groups - 1, groups)
-    rows = block_array(
-        [
-            [-scores, thresholds, -eye_array(count)],
-            [None, None, -eye_array(count)],
-            [None, rises, None],
-            [-eye_array(width + 1, width, k=-1), None, None],
-        ],
-        format="csc",
-    )
-    linear = 2 * count + groups - 1
-    limits = np.r_[np.zeros(linear), 1, np.zeros(width)]
-    costs = np.r_[np.zeros(width), np.tile([-1, 1], groups // 2), np.full(count, programme.c)]
-    cones = [clarabel.NonnegativeConeT(linear), clarabel.SecondOrderConeT(width + 1)]
-    settings = clarabel.DefaultSettings()
-    settings.verbose, settings.max_threads = False, 1
-    no_square = csr_array((len(costs), len(costs))).tocsc()
-    found = clarabel.DefaultSolver(no_square, costs, rows, limits, cones, settings).solve()
-    solved = found.status == clarabel.SolverStatus.Solved
-    return Answer(np.array(found.x[:width]), -found.obj_val_dual * scale, solved)
+class Primal(NamedTuple):
+    curvature: Floats  # The objective's second derivative in each entry of z,
+    costs: Floats  # and its first.
+    rows: Any  # Dense or sparse.
+    prices: Floats
+    shares: Floats  # For each row, 1 over the size of its group: a multiplier to start from.
+
+
+class Point(NamedTuple):
+    """An iterate, or a change to one."""
+
+    z: Floats
+    spare: Floats  # [2, rows]: the excess and the slack,
+    multipliers: Floats  # and those of their bounds, which sum to the prices
+
+    def moved(self, change: "Point", step: float) -> "Point":
+        return Point._make(mine + step * theirs for mine, theirs in zip(self, change, strict=True))
+
+    def room(self, change: "Point") -> float:
+        """The longest step, up to 1, that passes no bound."""
+        return 1 / max(1, -(change.spare / self.spare).min(), -(change.multipliers / self.multipliers).min())
+
+    @property
+    def products(self) -> Floats:
+        """All 0 at the optimum."""
+        return self.spare * self.multipliers
+
+
+class Newton:
+    """The conditions of the optimum, made linear at one point."""
+
+    def __init__(self, primal: Primal, point: Point) -> None:
+        self.primal, self.point = primal, point
+        self.stiffness = 1 / (point.spare / point.multipliers).sum(axis=0)
+        self.root = self._factorise(primal.rows * np.sqrt(self.stiffness)[:, None])
+
+    def _factorise(self, weighted: Any) -> Floats:
+        """The system's triangular root. QR is slower than Cholesky's method, and keeps twice the digits."""
+        system = weighted.T @ weighted + np.diag(self.primal.curvature)
+        with suppress(LinAlgError):
+            root = cholesky(system)
+            if (root.diagonal() ** 2 > LEAST_PIVOT * system.diagonal()).all():
+                return root
+        dense = weighted.toarray() if issparse(weighted) else weighted
+        return np.asarray(np.linalg.qr(np.vstack([dense, np.diag(self.primal.curvature)]), mode="r"))
+
+    def change(self, wanted: Floats) -> Point:
+        """That which meets all equations and, to first order, adds `wanted` to the products."""
+        point, rows = self.point, self.primal.rows
+        excess, slack = point.spare + wanted / point.multipliers
+        z, pull = point.z, self.stiffness * (excess - slack - rows @ point.z)
+        for _ in range(2):  # The second solve mends the rounding of the first.
+            imbalance = rows.T @ (point.multipliers[0] + pull) - self.primal.curvature * z - self.primal.costs
+            shift = cho_solve((self.root, False), imbalance, check_finite=False)
+            z, pull = z + shift, pull - self.stiffness * (rows @ shift)
+        multipliers = np.outer([1, -1], pull)
+        return Point(z - point.z, (wanted - point.spare * multipliers) / point.multipliers, multipliers)
+
+
+def solve_interior(programme: Programme, tolerance: float) -> Answer:
+    """Stops as `solve_dual` does, or else gives the iterate with the least gap."""
+    used = np.unique(programme.features.indices)
+    features, basis = programme.features[:, used], eye_array(len(used))
+    if features.shape[1] > features.shape[0]:  # The weights lie in the span of the demonstrators.
+        basis, triangle = np.linalg.qr(features.T.toarray())
+        features = csr_array(triangle.T)
+    best, least_gap = Answer(np.zeros(features.shape[1]), np.inf, False), np.inf
+    for v, bound in _iterates(_primal(programme, features), features.shape[1]):
+        scores = (features @ v)[programme.row] / (length(v) or 1)
+        gap = bound - programme.objective(scores, programme.best_thresholds(scores))
+        converged = bound <= programme.least_optimum or gap <= tolerance * bound + programme.resolution
+        if converged or gap < least_gap:
+            best, least_gap = Answer(v, bound, converged), gap
+        if converged:
+            break
+    direction = np.zeros(programme.features.shape[1])
+    direction[used] = basis @ best.direction
+    return best._replace(direction=direction)
+
+
+def _iterates(primal: Primal, width: int) -> Iterator[tuple[Floats, float]]:
+    """Each v whose multipliers are feasible, with their bound on the optimum, until rounding takes over."""
+    first = np.minimum(primal.prices / 2, primal.shares)
+    multipliers = np.array([first, primal.prices - first])
+    typical_score = (primal.rows[:, :width] ** 2).sum() / len(first)
+    point, least = Point(np.zeros(len(primal.costs)), typical_score * first.mean() / multipliers, multipliers), np.inf
+    for _ in range(MAX_STEPS):
+        least = min(least, total := point.products.sum())
+        if not total < DIVERGENCE * least:
+            return
+        newton = Newton(primal, point)
+        guess = newton.change(-point.products)
+        centring = (point.moved(guess, point.room(guess)).products.sum() / total) ** 3
+        change = newton.change(centring * point.products.mean() - point.products - guess.products)
+        point = point.moved(change, TO_BOUNDARY * point.room(change))
+        v, imbalance = np.split(primal.rows.T @ point.multipliers[0] - primal.costs, [width])
+        if np.abs(imbalance).max() <= BALANCE:
+            yield point.z[:width], length(v)
+
+
+def _primal(programme: Programme, features: csr_array) -> Primal:
+    sizes, width = np.diff(programme.group_start), features.shape[1]
+    sides, groups = diags_array(programme.sign), eye_array(len(sizes), format="csr")
+    heights = [sides @ features[programme.row], -sides @ groups[programme.group]]
+    rows = block_array([heights, [None, groups[:-1] - groups[1:]]], format="csr")
+    # The thresholds' order is kept by a price that is too high to pay.
+    prices = np.r_[np.full(len(programme.row), programme.c), np.full(len(sizes) - 1, programme.c * sizes.sum() + 2)]
+    shares = np.r_[1 / sizes[programme.group], np.ones(len(sizes) - 1)]
+    # At the least C, all of an end rank pay for slack, and its threshold would run off. So it is left out.
+    is_fixed = np.isin(np.arange(len(sizes)), [0, len(sizes) - 1]) & (programme.c * sizes < 1 + 1e-12)
+    paying = np.flatnonzero(is_fixed[programme.group])
+    kept = np.flatnonzero(~np.r_[is_fixed[programme.group], is_fixed[:-1] | is_fixed[1:]])
+    costs = np.r_[np.zeros(width), np.tile([-1, 1], len(sizes) // 2)] - rows[paying].T @ prices[paying]
+    matrix = rows[kept].toarray() if rows.nnz > DENSE_SHARE * np.prod(rows.shape) else rows[kept]
+    return Primal(np.r_[np.ones(width), is_fixed], costs, matrix, prices[kept], shares[kept])

@@ -4,12 +4,14 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array, csr_matrix, random_array
 
 from irl_dist.errors import InputError
 from irl_dist.irl import OverlappingRanks, fit_rank_irl
+from irl_dist.irl.interior import solve_interior
+from irl_dist.irl.programme import build_programme
 
 
 def demonstrators(seed, sizes, width, lead=1.5):
@@ -104,6 +106,28 @@ def test_features_on_very_different_scales_are_still_solved():
     features, ranks = demonstrators(0, [30, 30, 30], 60)
     features *= np.logspace(0, 4, 60)
     assert optimum(features, ranks) == pytest.approx(optimum(features, ranks, solver="ecos"), rel=1e-5)
+
+
+@given(problems, prices, st.booleans())
+def test_the_interior_point_method_finds_the_optimum_of_the_cone_programme(problem, price, sparse):
+    features, ranks = problem
+    features = np.column_stack([0 * ranks, features * (np.abs(features) > 2 * sparse), -ranks])
+    programme = build_programme(features, ranks, price.get("c", 1.0), price.get("nu"))
+    assume(len(programme.group_start) > 3 or programme.c * len(ranks) > 2.001)  # Else the first guess is the optimum.
+    answer = solve_interior(programme, 1e-6)
+    scores = features[programme.row] @ answer.direction / np.linalg.norm(answer.direction)
+    reached = programme.objective(scores, programme.best_thresholds(scores))
+    assert answer.converged
+    assert [answer.optimum, reached] == pytest.approx([optimum(features, ranks, **price, solver="ecos")] * 2, rel=1e-5)
+
+
+def test_a_narrow_margin_at_a_high_price_is_optimal_only_within_the_tolerance():
+    rng = np.random.default_rng(3)
+    features = rng.normal(size=(300, 60))
+    ranks = 1 + np.argsort(np.argsort(features @ rng.normal(size=60))) // 60
+    fit = fit_rank_irl(features * np.logspace(-3, 3, 60), ranks, c=1e4)
+    assert fit.status == "optimal"
+    assert fit.gap <= 1.1e-5 * fit.optimum
 
 
 def test_the_default_solver_imports_no_cvxpy_and_ignores_the_thread_count():
