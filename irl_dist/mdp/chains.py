@@ -41,6 +41,9 @@ def policy_values(mdp: Mdp, policy: Ints) -> Floats:
 
 def chain_values(chain: Mdp) -> Floats:
     """The same for an MDP with at most one row for each state."""
+    if chain.deterministic:
+        has_row = np.diff(chain.state_start) > 0
+        return kernels.walk(chain, np.where(has_row, chain.state_start[:-1].view(np.int32), -1))
     if solved := solve_acyclic(chain):
         return solved[0]
     if chain.discount == 1 and (endless := way_out(chain)[1]).any():

@@ -22,6 +22,7 @@ STRICT_MARGIN = 1e-4  # Of a constraint's largest lead. Above 0, so that a tie d
 TIE_BREAK_WORTH = 0.5  # Of one violation.
 REACHES = 0.7 ** np.arange(20)  # Shares of the simplex's width; below these, HiGHS's tolerance would decide.
 RELAXATION_GROUPS = 200  # Relaxing blocks apart takes linear time, and gives a bound at least as high.
+LEADS_AT_ONCE = 200
 NG_RUSSELL_PENALTY = 2.0  # Their figure: a shortfall costs twice what a lead earns.
 
 # The seed is nearly always the optimum, so HiGHS's own heuristics and preparations cost more than they find.
@@ -74,6 +75,7 @@ def largest_total_lead(constraints: Constraints, start: Floats, limits: Limits) 
         extras=groups,
         least_extra=-NG_RUSSELL_PENALTY,
     )
+    highs.setOptionValue("solver", "ipm")  # The simplex method would take a step for nearly every group.
     return _run(highs, len(start))
 
 
@@ -93,8 +95,16 @@ def widest_margin(constraints: Constraints, weights: Floats) -> Floats:
     leads = constraints.leads[constraints.met(weights)[constraints.group]]
     if not len(leads):
         return weights
-    matrix = np.column_stack([leads, np.full(len(leads), -1.0)])
-    return _run(_programme(matrix, 0.0, np.append(np.zeros_like(weights), -1.0), extras=1), len(weights))
+    # Few leads decide, so the programme starts with the narrowest, and takes in others as they turn out narrower.
+    taken = np.zeros(len(leads), bool)
+    while True:
+        lead = leads @ weights
+        missing = np.flatnonzero(lead < lead[taken].min(initial=np.inf))
+        if not len(missing):
+            return weights
+        taken[missing[np.argsort(lead[missing])[:LEADS_AT_ONCE]]] = True
+        matrix = np.column_stack([leads[taken], np.full(taken.sum(), -1.0)])
+        weights = _run(_programme(matrix, 0.0, np.append(np.zeros_like(weights), -1.0), extras=1), len(weights))
 
 
 def _solve_milp(constraints: Constraints, start: Floats, tie_break: Floats, limits: Limits) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from irl_dist.arrays import Ints
 from irl_dist.irl.explain import Verdicts
+from irl_dist.roads.columns import to_arrow
 from irl_dist.taxi.explain.area import Area
 
 
@@ -18,10 +19,10 @@ def unexplained_layer(
     road, onward = area.roads[area.place[made]], area.roads[area.onward[made]]
     end, ids = network.point_start[road + 1] - 1, network.attributes["edge_id"]
     columns = {
-        "edge_id": ids.take(road).to_pylist(),
-        "name": network.attributes["name"].take(road).to_pylist(),
+        "edge_id": ids.take(to_arrow(road)).to_pylist(),
+        "name": network.attributes["name"].take(to_arrow(road)).to_pylist(),
         "move": np.select([area.is_stop, area.is_ordinary], ["stop", "turn"], "u-turn")[made].tolist(),
-        "next_edge_id": ids.take(onward).to_pylist(),
+        "next_edge_id": ids.take(to_arrow(onward)).to_pylist(),
         "slot": [slots[position] for position in positions],
         "shortfall": verdicts.shortfall[verdicts.better > 0].tolist(),
     }
