@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from irl_dist.arrays import Floats
 from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
-from irl_dist.experiments.city import simulate_city
 from irl_dist.files import Location
 from irl_dist.pipeline.progress import Steps
 from irl_dist.store.edition import Edition
@@ -21,34 +21,38 @@ ABOUT = "A simulated city and fleet, written by `irl-dist demo`. Running it agai
 def demo(out: Location = "irl-dist-demo", seed: int = 0) -> dict[str, Any]:
     """Simulate a fleet, train on its first days, advise a cab, evaluate on the later days and write the report."""
     folder, steps = Path(out).expanduser(), Steps()
+    store, page = folder / "store", folder / "report.html"
     _claim(folder)
-    with launch() as connect, connect():
+    with launch() as connect:
+        # A private cluster starts during the simulation.
         from irl_dist import evaluate, load_model, train, write_report
+        from irl_dist.experiments.city import simulate_city
 
         with steps("Simulating"):
             city = simulate_city(folder, days=TRAINING_DAYS + LATER_DAYS, seed=seed)
             (later := folder / "later").mkdir()
             for day in city.days[TRAINING_DAYS:]:
                 shutil.move(city.traces / f"{day}.csv", later)
-        store = folder / "store"
-        summary = train(city.traces, city.roads, store, timezone=city.timezone)
-        evaluation = evaluate(store, later)
+        with connect():
+            summary = train(city.traces, city.roads, store, timezone=city.timezone)
+            evaluation = evaluate(store, later)
     lon, lat = city.depots[0].tolist()
-    advice = load_model(store).advise(lat, lon, f"{city.days[-1]}T18:00")
+    evening = f"{city.days[-1]}T18:00"
+    advice = load_model(store).advise(lat, lon, evening)
     with steps("Reporting"):
-        write_report(store, folder / "report.html", evaluation=evaluation)
+        write_report(store, page, evaluation=evaluation)
     return {
         "folder": str(folder),
         "train": summary,
-        "position": {"lat": round(lat, 5), "lon": round(lon, 5), "time": f"{city.days[-1]}T18:00"},
+        "position": {"lat": round(lat, 5), "lon": round(lon, 5), "time": evening},
         "advice": advice,
         "evaluation": evaluation,
         "reward_follows_demand": reward_against_demand(Edition.open(store), city.demand),
-        "report": str(folder / "report.html"),
+        "report": str(page),
     }
 
 
-def reward_against_demand(edition: Edition, demand: Any) -> float:
+def reward_against_demand(edition: Edition, demand: Floats) -> float:
     """The correlation, over the fleet's passes, of the learned reward with the logarithm of the hidden demand."""
     findings = edition.findings
     covariance = np.cov(findings.reward.mean(axis=1), np.log(demand), aweights=findings.passes.sum(axis=1))

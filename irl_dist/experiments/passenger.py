@@ -5,7 +5,6 @@ places A to P, the stated times and prices, a right-hand side that is safer, and
 to J where a taxi goes straight to K. Every connection leads towards P, so no journey can go on for ever.
 """
 
-import csv
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.experiments.tables import write_table
 from irl_dist.irl.explain import Explanation, Study, explain_decisions, refine_rewards
 from irl_dist.mdp import solve_mdp
 
@@ -115,13 +115,9 @@ def single_rewards(town: Town) -> Table:
 def reproduce_passenger(out: Path) -> str:
     """Write the study's tables and figures into `out`, and return its account."""
     town = build_town()
-    steps, refined, singles = methodology(town), automatic(town), single_rewards(town)
-    out.mkdir(parents=True, exist_ok=True)
-    for name, table in (("steps", steps), ("automatic", refined), ("single-rewards", singles)):
-        with (out / f"passenger-{name}.csv").open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(table[0]))
-            writer.writeheader()
-            writer.writerows(table)
+    steps = write_table(out / "passenger-steps.csv", methodology(town))
+    refined = write_table(out / "passenger-automatic.csv", automatic(town))
+    singles = write_table(out / "passenger-single-rewards.csv", single_rewards(town))
 
     by_mode = {mode: [leg for leg in town.legs if leg.mode == mode and leg.connections == 1] for mode in COLOURS}
     _draw(by_mode, out / "passenger-network.png")
@@ -134,9 +130,9 @@ def reproduce_passenger(out: Path) -> str:
         [
             "Passenger motivations (Araújo, 2012, chapter 4). The thesis gives its network only in\n"
             "figures that were not available, so this one is made to fit its text, and the numbers differ.",
-            f"Adding rewards to explain a passenger who follows {truth}:\n{_as_text(steps)}",
-            f"Fifteen decisions allow many mixes. Adding and dropping automatically:\n{_as_text(refined)}",
-            f"Table 4.1, passengers who heed one reward:\n{_as_text(singles)}",
+            f"Adding rewards to explain a passenger who follows {truth}:\n{steps}",
+            f"Fifteen decisions allow many mixes. Adding and dropping automatically:\n{refined}",
+            f"Table 4.1, passengers who heed one reward:\n{singles}",
             "'thesis' is the MILP as published, and 'milp' the default. 'objective' is the programme's own\n"
             "count of unmet constraints, which for 'milp' includes ties. Strict, tied and violated judge\n"
             "each decision by the MDP solved for the weights; 'at' lists the places of the violated ones.",
@@ -153,12 +149,6 @@ def _row(explanation: Explanation) -> dict[str, Any]:
         "violated": explanation.decisions.violated,
         "at": "".join(PLACES[state] for state in explanation.violating_states),
     }
-
-
-def _as_text(table: Table) -> str:
-    columns = [[name, *(str(row[name]) for row in table)] for name in table[0]]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
 
 
 def _draw(panels: dict[str, list[Leg]], path: Path) -> None:

@@ -13,8 +13,9 @@ def reproduce(name: str, out: str | Path) -> str:
     if name not in EXPERIMENTS:
         raise InputError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
     run = getattr(import_module(f"irl_dist.experiments.{name}"), f"reproduce_{name}")
+    folder = Path(out).expanduser()
     try:
-        Path(out).mkdir(parents=True, exist_ok=True)
-        return f"{run(Path(out))}\n\nTables and figures are in {out}."
+        folder.mkdir(parents=True, exist_ok=True)
+        return f"{run(folder)}\n\nTables and figures are in {out}."
     except OSError as error:
         raise InputError(f"Cannot write to --out {out}: {error}. Give a writable folder.") from error

@@ -7,7 +7,7 @@ from irl_dist.experiments.passenger import PLACES, TRUE_WEIGHTS, Leg, build_town
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    out = tmp_path_factory.mktemp("passenger") / "new"
+    out = tmp_path_factory.mktemp("passenger")
     return out, reproduce_passenger(out)
 
 
