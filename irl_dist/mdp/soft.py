@@ -51,7 +51,7 @@ class Part:
             _in_lanes(mdp.discount, np.float32),
             _in_lanes(mdp.temperature[None], np.float64),
         )
-        self._values = _in_lanes(np.vstack([values, np.zeros((borders, self._problems))]), np.float64)
+        self._values = _in_lanes(np.pad(values, [(0, borders), (0, 0)]), np.float64)
         shapes = (self._mdp.prior.shape, self._mdp.reward.shape, self._values.shape)
         self._step = _Step(*(np.zeros(shape, np.float32) for shape in shapes))
 
@@ -93,6 +93,14 @@ def follow_prior(mdp: SoftMdp, rounds: int) -> Floats:
     return whole.values()
 
 
+def reweigh(action_start: Ints, policy: Floats, weights: Floats) -> Floats:
+    """The policy times these weights, scaled to sum to 1 for each state."""
+    result = _in_lanes(policy.copy(), np.float32)
+    total = np.empty((len(action_start) - 1, result.shape[1]), np.float32)
+    _normalise(action_start.astype(np.uint32), _in_lanes(weights, np.float32), result, total)
+    return result[:, : policy.shape[1]]
+
+
 def _in_lanes(array: Floats, kind: type[np.floating[Any]]) -> Floats:
     """With its last column repeated up to whole lanes. A read-only array would need kernels of its own."""
     if missing := -array.shape[1] % LANES:
@@ -105,7 +113,7 @@ def _improve(mdp: SoftMdp, values: Floats, step: _Step) -> None:
     total = np.empty_like(step.residual)
     _leads(mdp, values, step)
     np.exp(step.policy, out=step.policy)
-    _normalise(mdp, step.policy, total)
+    _normalise(mdp.action_start, mdp.prior, step.policy, total)
     np.log(total, out=total)
     total *= mdp.discount
     total *= mdp.temperature.astype(np.float32)
@@ -130,9 +138,8 @@ def _leads(mdp: SoftMdp, values: Floats, step: _Step) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _normalise(mdp: SoftMdp, policy: Floats, total: Floats) -> None:
+def _normalise(start: Ints, prior: Floats, policy: Floats, total: Floats) -> None:
     """Weigh by the prior, and scale each state's actions to sum to 1. A state with none has a total of 1."""
-    start, prior = mdp.action_start, mdp.prior
     for state in range(len(total)):
         actions = range(start[state], start[state + 1])
         for k in range(0, total.shape[1], LANES):

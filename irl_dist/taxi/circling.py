@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irl_dist.arrays import Floats
+from irl_dist.arrays import Floats, Ints
 from irl_dist.taxi.simulation import Starts, World, drive
 
 PRIOR_PASSES = 3.0  # A road that few simulated cabs drove is taken to have no laps.
@@ -29,19 +29,21 @@ class Laps(NamedTuple):
         """[roads, slots]: the share of its chance that a pass keeps."""
         return (1 - self.stale / (self.passes + PRIOR_PASSES)).T
 
-    def lost_chance(self) -> Floats:
-        """[turns, slots]: the chance that taking each turn goes on to lose in a lap."""
-        return (self.blame / (self.turns + PRIOR_PASSES)).T
+    def lost_chance(self) -> tuple[Ints, Ints, Floats]:
+        """The few turns that were part of a lap, their slots, and the chance that taking each goes on to lose."""
+        slot, turn = np.divmod(np.flatnonzero(self.blame > 0), self.blame.shape[1])
+        return turn, slot, self.blame[slot, turn] / (self.turns[slot, turn] + PRIOR_PASSES)
 
 
 def add_laps(laps: Laps, world: World, starts: Starts, searches: int, seed: int) -> None:
     """About this many searches, spread evenly over the starts."""
     each, offset = starts.each(searches), np.random.default_rng(seed).random()
-    for slot in range(len(world.policy)):
-        roads = starts.road[starts.slot == slot]
-        drawn = ((np.arange(round(each * len(roads))) + offset) / each).astype(np.int64) % max(len(roads), 1)
-        # The seed 0 judges a policy, which must never be planned on the judge's luck.
-        driven = drive(world, slot, roads[drawn], seed + 1)
+
+    def drawn(roads: Ints) -> Ints:
+        return roads[((np.arange(round(each * len(roads))) + offset) / each).astype(np.int64) % len(roads)]
+
+    # The seed 0 judges a policy, which must never be planned on the judge's luck.
+    for slot, driven in drive(world, starts, drawn, seed + 1):
         laps.passes[slot] += driven.roads["passes"]
         laps.stale[slot] += driven.roads["stale"]
         laps.turns[slot] += driven.turns["taken"]

@@ -5,6 +5,7 @@ five minutes ago gives less in proportion; a search ends after an hour at the la
 """
 
 import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -100,20 +101,21 @@ def simulate(world: World, starts: Starts, searches: int) -> Outcomes:
     """At least this many searches, as many from each start. Every policy meets the same random numbers."""
     repeats = math.ceil(starts.each(searches))
     outcomes = Outcomes(np.zeros(len(starts.road)), np.zeros(len(starts.road)))
-    for slot in range(len(world.policy)):
-        if len(own := np.flatnonzero(starts.slot == slot)):
-            driven = drive(world, slot, np.repeat(starts.road[own], repeats), seed=0)
-            outcomes.minutes[own], outcomes.length_m[own] = (one.reshape(-1, repeats).mean(1) for one in driven[:2])
+    for slot, driven in drive(world, starts, lambda roads: np.repeat(roads, repeats), seed=0):
+        for means, of_searches in zip(outcomes, driven[:2], strict=True):
+            means[starts.slot == slot] = of_searches.reshape(-1, repeats).mean(axis=1)
     return outcomes
 
 
-def drive(world: World, slot: int, roads: Ints, seed: int) -> Driven:
-    """One search from each of these roads."""
-    records = np.zeros(len(world.length_m), _ROAD), np.zeros(len(world.turn_to), _TURN)
-    driven = Driven(np.zeros(len(roads)), np.zeros(len(roads)), *records)
-    _lay_out(world, slot, driven)
-    _drive(roads.astype(np.uint32), seed, driven)
-    return driven
+def drive(world: World, starts: Starts, choose: Callable[[Ints], Ints], seed: int) -> Iterator[tuple[int, Driven]]:
+    """For each slot, a search from each road that is chosen from its starts. The next slot overwrites the records."""
+    records = np.empty(len(world.length_m), _ROAD), np.empty(len(world.turn_to), _TURN)
+    for slot in np.flatnonzero(np.bincount(starts.slot)).tolist():
+        roads = choose(starts.road[starts.slot == slot]).astype(np.uint32)
+        driven = Driven(np.zeros(len(roads)), np.zeros(len(roads)), *records)
+        _lay_out(world, slot, driven)
+        _drive(roads, seed, driven)
+        yield slot, driven
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -130,19 +132,16 @@ def _lay_out(world: World, slot: int, driven: Driven) -> None:
     turn_start, turn_to, length_m = world.turn_start, world.turn_to, world.length_m
     minutes, chance, policy = world.minutes[slot], world.chance[slot], world.policy[slot]
     roads, turns = driven.roads, driven.turns
-    for number in range(len(turns)):
-        turns[number]["to"], turns[number]["later"] = turn_to[number], 1
     for number in range(len(roads)):
         road, first, end = roads[number], turn_start[number], turn_start[number + 1]
         road["driven_at"], road["first_turn"] = -np.inf, first if end > first else -1
         road["minutes"], road["chance"], road["length_m"] = minutes[number], chance[number], length_m[number]
-        if end > first:
-            turns[end - 1]["later"] = 0
-    # One loop over all turns has no branch to mispredict. So far `later` is 1 where the road has a later turn.
-    later = np.float32(0)
-    for number in range(len(turns) - 1, -1, -1):
-        turns[number]["later"] = later = later * turns[number]["later"]
-        later += policy[number]
+        road["passes"] = road["stale"] = later = np.float32(0)
+        for back in range(end - first):
+            own = np.uint32(end - 1 - back)
+            turn = turns[own]
+            turn["later"], turn["to"], turn["taken"], turn["blame"] = later, turn_to[own], 0, 0
+            later += policy[own]
 
 
 @njit(cache=True, nogil=True)

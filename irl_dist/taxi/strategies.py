@@ -7,7 +7,7 @@ import numpy as np
 
 from irl_dist.arrays import Bools, Floats
 from irl_dist.mdp.parts import solve_soft
-from irl_dist.mdp.soft import SoftMdp, approach, follow_prior
+from irl_dist.mdp.soft import SoftMdp, approach, follow_prior, reweigh
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.circling import Laps, add_laps
 from irl_dist.taxi.counts import Counts
@@ -75,7 +75,7 @@ class Plan(NamedTuple):
         return cls(SoftMdp(*mdps[0][:2], *by_slot), np.hstack(values), np.hstack(tilts))
 
     def policy(self, streets: Streets, untilted: Floats) -> Floats:
-        return streets.as_policy(untilted * self.tilt)
+        return reweigh(streets.network.turn_start, untilted, self.tilt)
 
 
 def gather_knowledge(
@@ -100,7 +100,7 @@ def plan_paper(streets: Streets, reward: Floats) -> tuple[Plan, Floats]:
     any_turn = streets.as_policy(np.ones((len(streets.open_turn), reward.shape[1]), np.float32))
     mdp = _mdp(streets, any_turn, reward, np.full_like(reward, PAPER_DISCOUNT), GREEDY)
     solution = solve_soft(mdp, np.zeros(reward.shape), np.zeros(len(reward), np.int64), 1e-4)
-    return Plan(mdp, solution.values, _level(reward)), solution.policy
+    return Plan(mdp, solution.values, np.ones_like(any_turn)), solution.policy
 
 
 def plan_searches(
@@ -112,7 +112,7 @@ def plan_searches(
     patience = np.float32(DISCOUNT_PER_MIN) ** minutes
     mdp = _mdp(streets, knowledge.fleet, reward, (1 - chance * knowledge.trust) * patience, temperatures[0])
     values, policy = approach(mdp, np.full(reward.shape, START_VALUE_MIN), policies=4)
-    yield Plan(mdp, values, _level(reward)), policy
+    yield Plan(mdp, values, np.ones_like(policy)), policy
     laps = Laps.zeros(len(network), *knowledge.fleet.shape)
     left = chance
     for seed, (temperature, weight) in enumerate(zip(temperatures[1:], reward_weights[1:], strict=True)):
@@ -128,9 +128,12 @@ def plan_searches(
             (1 - left * knowledge.trust * laps.fresh()) * patience,
             temperature,
         )
-        lost_min = np.clip(-values, *LOST_PICKUP_MIN).astype(np.float32)[network.turn_to] * laps.lost_chance()
+        turn, slot, lost_chance = laps.lost_chance()
+        lost_min = np.clip(-values[network.turn_to[turn], slot], *LOST_PICKUP_MIN) * lost_chance
+        tilt = np.ones_like(policy)
+        tilt[turn, slot] = np.exp(np.maximum(lost_min * (-LAP_CAUTION / temperature), -20))
         values, untilted = approach(mdp, values, policies=2)
-        plan = Plan(mdp, values, np.exp(np.maximum(lost_min * (-LAP_CAUTION / temperature), -20)))
+        plan = Plan(mdp, values, tilt)
         policy = plan.policy(streets, untilted)
         yield plan, policy
 
@@ -146,11 +149,6 @@ def expected_minutes(streets: Streets, knowledge: Knowledge, policy: Floats) -> 
     return np.where(streets.leads_to_core[:, None], np.minimum(-values, MAX_SEARCH_MIN), MAX_SEARCH_MIN).astype(
         np.float32
     )
-
-
-def _level(by_slot: Floats) -> Floats:
-    """A tilt that changes no turn."""
-    return np.ones((1, by_slot.shape[1]), np.float32)
 
 
 def _lap_searches(streets: Streets) -> int:
