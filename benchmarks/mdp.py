@@ -32,16 +32,17 @@ def road_mdp(rng: np.random.Generator) -> Problem:
     return rng.normal(size=transitions.shape[1])[states], transitions, states
 
 
-def _with_targets(rng: np.random.Generator, targets: Ints, chances: Floats, size: int) -> Problem:
+def _dynamics(targets: Ints, chances: Floats, size: int) -> tuple[csr_array, Ints]:
     rows = np.repeat(np.arange(len(targets), dtype=np.int32), targets.shape[1])
     places = rows, targets.ravel().astype(np.int32)
     transitions = csr_array((chances.ravel(), places), shape=(len(targets), size))
-    return rng.normal(size=len(targets)), transitions, np.repeat(np.arange(size), len(targets) // size)
+    return transitions, np.repeat(np.arange(size), len(targets) // size)
 
 
 def random_mdp(rng: np.random.Generator, size: int, actions: int = 4, branches: int = 5) -> Problem:
     targets = rng.integers(size, size=(size * actions, branches))
-    return _with_targets(rng, targets, rng.dirichlet(np.ones(branches), len(targets)), size)
+    dynamics = _dynamics(targets, rng.dirichlet(np.ones(branches), len(targets)), size)
+    return rng.normal(size=len(targets)), *dynamics
 
 
 def slippery_grid(rng: np.random.Generator, side: int) -> Problem:
@@ -49,7 +50,16 @@ def slippery_grid(rng: np.random.Generator, side: int) -> Problem:
     cells = np.indices((side, side)).reshape(2, -1, 1)
     row, column = np.clip(cells + np.array([[[-1, 1, 0, 0]], [[0, 0, -1, 1]]]), 0, side - 1)
     targets = np.repeat(row * side + column, 4, axis=0)
-    return _with_targets(rng, targets, np.tile(0.1 + 0.6 * np.eye(4), (side**2, 1)), side**2)
+    return rng.normal(size=len(targets)), *_dynamics(targets, np.tile(0.1 + 0.6 * np.eye(4), (side**2, 1)), side**2)
+
+
+def inventory(shelf: int, most_ordered: int = 19, most_sold: int = 14) -> Problem:
+    """A shop orders stock at a fixed cost, pays to hold it, and meets a uniform demand."""
+    stock, order = np.indices((shelf, most_ordered + 1)).reshape(2, -1)
+    demand = np.arange(most_sold + 1)
+    targets = np.clip((stock + order)[:, None] - demand, 0, shelf - 1)
+    sold = np.minimum((stock + order)[:, None], demand).mean(axis=1)
+    return sold - 0.02 * stock - 2.0 * (order > 0), *_dynamics(targets, np.full(targets.shape, 1 / len(demand)), shelf)
 
 
 def with_goal(problem: Problem, goal: int) -> Problem:
@@ -105,7 +115,7 @@ def report(name: str, ours_s: float, method: str, theirs_s: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=["roads", "random", "grid", "acyclic"])
+    parser.add_argument("cases", nargs="*", default=["roads", "random", "grid", "inventory", "acyclic"])
     cases, rng = parser.parse_args().cases, np.random.default_rng
     if "roads" in cases:
         compare("San Francisco", road_mdp(rng(0)), 0.999, ALL_METHODS)
@@ -119,6 +129,8 @@ def main() -> None:
             compare("Slippery grid", slippery_grid(rng(0), 150), discount, ALL_METHODS[:2])
         # QuantEcon's policy iteration does not end here: it keeps changing between tied moves.
         compare("Slippery grid with a goal", with_goal(slippery_grid(rng(0), 150), 11_325), 0.999, ALL_METHODS[:1])
+    if "inventory" in cases:
+        compare("Inventory", inventory(1000), 0.99, ALL_METHODS[:2])
     if "acyclic" in cases:
         compare_acyclic(rng(0), 22_000, 200)
 

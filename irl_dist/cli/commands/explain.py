@@ -54,7 +54,7 @@ def command(
 
 def _print_comparison(comparison: dict[str, Any]) -> None:
     def marked(difference: dict[str, Any], style: str) -> str:
-        return f"{difference['value']:+{style}} ± {difference['noise']:{style}}" + " *" * difference["clear"]
+        return f"{difference['value']:+z{style}} ± {difference['noise']:{style}}" + " *" * difference["clear"]
 
     rows = [
         (

@@ -51,6 +51,17 @@ def test_searches_outside_the_group_give_nothing():
     assert decisions_of([0, 1, 2], [20, 300], 280, (1, 2), chosen=False) == set()
 
 
+def test_groups_that_share_searches_each_get_their_own_decisions():
+    road = np.array([ENDS.index(pair) for pair in ((0, 1), (2, 5), (5, 4))])
+    turn = np.array([np.flatnonzero(NETWORK.turn_from == one)[0] for one in road])
+    runs = SimpleNamespace(passes=np.ones(3, int), stop_s=np.zeros(3), stop_road=road)
+    passes = Passes(np.arange(3), np.zeros(3, int), road, turn, np.full(3, 20))
+    groups, area = np.array([[1, 1, 1], [0, 0, 0], [0, 1, 0]], bool), Area.of(NETWORK, NETWORK.core)
+    drawn = draw_decisions(area, SimpleNamespace(runs=runs), [passes], list(groups), 100, seed=0)
+    assert [sorted(one.run) for one in drawn] == [[0, 1, 2], [], [1]]
+    assert all((area.turn[one.move] == turn[one.run]).all() for one in drawn)
+
+
 def test_straightness_falls_from_straight_on_to_a_u_turn():
     onward = np.array([ENDS.index((4, node)) for node in (5, 7, 1, 3)])
     found = straightness(NETWORK, np.full(4, ENDS.index((3, 4))), onward)
