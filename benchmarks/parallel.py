@@ -3,7 +3,9 @@
 import argparse
 import json
 import sys
+import time
 from collections import Counter
+from contextlib import contextmanager
 
 from benchmarks.process import measure_train
 from benchmarks.scale import inputs
@@ -11,16 +13,19 @@ from irl_dist.cli.output import print_table
 
 CORES = (16, 128)
 REST = "Start and end"
-TWO_JOBS = ("Trial", "Solving regions", REST)  # Mostly two jobs side by side, so a third core adds little.
+# Two sources of chances by two groups of eight slots. Smaller groups share out only the simulations, and get no credit.
+PLANNING_JOBS = 4
 
 
-def counting_bytes() -> None:
-    """Run the command line, then print how many bytes the driver sent to Ray and took from it."""
+def watch_the_driver() -> None:
+    """Run the command line, then print the driver's bytes, and its CPU time and number of jobs in each step."""
     from ray._private.serialization import SerializationContext as Context
 
     from irl_dist.cli.app import main as command_line
+    from irl_dist.pipeline.progress import Steps
 
-    moved, serialize, deserialize = Counter[str](), Context.serialize, Context.deserialize_objects
+    moved, cpu_s, jobs = Counter[str](), {}, {}
+    serialize, deserialize, step = Context.serialize, Context.deserialize_objects, Steps.__call__
 
     def sending(*arguments):
         serialized = serialize(*arguments)
@@ -31,35 +36,45 @@ def counting_bytes() -> None:
         moved["received"] += sum(one[0].size for one in objects if one[0] is not None)
         return deserialize(context, objects, *arguments, **options)
 
-    Context.serialize, Context.deserialize_objects = sending, receiving
+    @contextmanager
+    def stepping(steps, name, total=None):
+        began = time.process_time()
+        with step(steps, name, total) as advance:
+            yield advance
+        cpu_s[name], jobs[name] = time.process_time() - began, total
+
+    Context.serialize, Context.deserialize_objects, Steps.__call__ = sending, receiving, stepping
     try:
         command_line()
     finally:
-        print(json.dumps(moved))
+        print(json.dumps({**moved, "cpu_s": cpu_s, "jobs": jobs}))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", nargs="?", default="san-francisco", help="or a case of benchmarks.scale")
     case = parser.parse_args().case
-    counting = (sys.executable, "-c", "from benchmarks.parallel import *; counting_bytes()")
+    watching = (sys.executable, "-c", "from benchmarks.parallel import *; watch_the_driver()")
     seconds = []
     for cores in ("0", "0,1"):
-        measured, summary = measure_train(*inputs(case), prefix=("taskset", "-c", cores, *counting))
+        measured, summary = measure_train(*inputs(case), prefix=("taskset", "-c", cores, *watching))
         steps = summary["run"]["seconds"]
         seconds.append(steps | {REST: measured.seconds - sum(steps.values())})
+    driver = json.loads(measured.output.splitlines()[-1])
+    most_jobs = driver["jobs"] | dict.fromkeys(("Trial", "Solving regions"), PLANNING_JOBS)
+    most_jobs["Fitting regions"] = len(summary["regions"])
     rows, totals = [], Counter[int]()
     for step, one in seconds[0].items():
-        two = seconds[1][step]
-        serial = min(max(2 * two / one - 1, 0), 1)  # Amdahl's law
-        estimates = {cores: two if step in TWO_JOBS else one * (serial + (1 - serial) / cores) for cores in CORES}
-        totals.update({1: one, 2: two, **estimates})
-        rows.append([step, *(f"{time:.1f}" for time in (one, two, *estimates.values())), f"{serial:.0%}"])
-    rows.append(["All", *(f"{time:.1f}" for time in totals.values()), f"{2 * totals[2] / totals[1] - 1:.0%}"])
-    header = ["Step", "1 core", "2 cores", *(f"{cores}, estimated" for cores in CORES), "Serial share"]
+        two, jobs = seconds[1][step], most_jobs.get(step) or 1
+        # Amdahl's law would take the driver's work for parallel, since on two cores it runs beside an actor's.
+        serial = min(max(2 * two - one, driver["cpu_s"].get(step, 0)), two)
+        times = {1: one, 2: two} | {cores: min(serial + (one - serial) / min(cores, jobs), two) for cores in CORES}
+        totals.update(times)
+        rows.append([step, *(f"{took:.1f}" for took in times.values()), f"{min(serial / one, 1):.0%}", jobs])
+    rows.append(["All", *(f"{took:.1f}" for took in totals.values()), "", ""])
+    header = ["Step", "1 core", "2 cores", *(f"{cores}, estimated" for cores in CORES), "Serial share", "Jobs"]
     print_table(f"Seconds; two cores are {totals[1] / totals[2]:.2f} times as fast as one", header, rows)
-    moved = json.loads(measured.output.splitlines()[-1])
-    print(f"The driver sent {moved['sent'] / 1e6:.0f} MB and received {moved['received'] / 1e6:.0f} MB.")
+    print(f"The driver sent {driver['sent'] / 1e6:.0f} MB and received {driver['received'] / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":
