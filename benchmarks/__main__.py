@@ -27,6 +27,7 @@ def main() -> None:
             ["benchmarks.roads"],
             ["benchmarks.matching_accuracy"],
             ["benchmarks.matching_speed"],
+            ["benchmarks.matching_large"],
             ["benchmarks.matching_simulated"],
             ["benchmarks.inferred_roads", "--every", 1, 25],
             ["irl_dist", "export", store, "--features", features],
