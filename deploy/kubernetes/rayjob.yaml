@@ -18,14 +18,14 @@ spec:
       mode: token
     headGroupSpec:
       rayStartParams:
-        num-cpus: "0"  # The head runs the driver and no tasks.
+        num-cpus: "0"  # The head runs the driver and no actors.
       template: &pod
         spec:
           securityContext:
             runAsNonRoot: true
           containers:
             - name: ray
-              image: irl-dist:0.1.0
+              image: irl-dist:0.2.0
               envFrom:
                 - secretRef:
                     name: irl-dist-s3

@@ -17,16 +17,13 @@ from irl_dist.taxi.strategies import Knowledge, Plan, expected_minutes
 from irl_dist.taxi.streets import Streets
 from irl_dist.taxi.tuning import Rehearsal, best_rounds
 
-
-def slot_groups(slots: int, wanted: int) -> list[slice]:
-    """Groups that fill the solver's lanes, or smaller ones if more are wanted. The result does not depend on them."""
-    size = min(LANES, math.ceil(slots / wanted))
-    return [slice(*ends) for ends in pairwise([*range(0, slots, size), slots])]
+# A group of one slot takes about the memory of a group of eight, so a large network gets no more groups than it needs.
+TURNS_IN_ALL_GROUPS = 2_000_000
 
 
 class Planner:
     def __init__(self, pool: Pool, streets: Streets, knowledge: Knowledge) -> None:
-        self._pool, self._slots = pool, knowledge.fleet.shape[1]
+        self._pool, (self._turns, self._slots) = pool, knowledge.fleet.shape
         self._shared = pool.share(streets), pool.share(knowledge)
 
     def tune(
@@ -74,7 +71,10 @@ class Planner:
         return [np.hstack(parts[first : first + len(groups)]) for first in range(0, len(parts), len(groups))]
 
     def _groups(self, jobs_per_group: int) -> list[slice]:
-        return slot_groups(self._slots, max(1, self._pool.cpus // jobs_per_group))
+        """Groups that fill the solver's lanes, or smaller ones for more cores. The result does not depend on them."""
+        wanted = max(1, min(self._pool.cpus // jobs_per_group, TURNS_IN_ALL_GROUPS // self._turns))
+        size = min(LANES, math.ceil(self._slots / wanted))
+        return [slice(*ends) for ends in pairwise([*range(0, self._slots, size), self._slots])]
 
 
 def _plan(streets: Streets, knowledge: Knowledge, recipes: Recipes, slots: slice) -> dict[str, Plan]:

@@ -98,7 +98,7 @@ def reweigh(action_start: Ints, policy: Floats, weights: Floats) -> Floats:
     result = _in_lanes(policy.copy(), np.float32)
     total = np.empty((len(action_start) - 1, result.shape[1]), np.float32)
     _normalise(action_start.astype(np.uint32), _in_lanes(weights, np.float32), result, total)
-    return result[:, : policy.shape[1]]
+    return np.ascontiguousarray(result[:, : policy.shape[1]])
 
 
 def _in_lanes(array: Floats, kind: type[np.floating[Any]]) -> Floats:

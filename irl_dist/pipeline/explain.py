@@ -17,10 +17,8 @@ from irl_dist.settings.explaining import FEWEST_DECISIONS, ExplainSettings
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.settings.logs import listed
 from irl_dist.store.edition import Edition
-from irl_dist.store.tables import read_arrays
 from irl_dist.taxi.activity import Activity
 from irl_dist.taxi.demand import Demand
-from irl_dist.taxi.demonstrators import find_cabs, find_stints
 from irl_dist.taxi.explain.area import Area
 from irl_dist.taxi.explain.conditions import slot_conditions, time_step_s
 from irl_dist.taxi.explain.decisions import draw_decisions
@@ -131,10 +129,7 @@ def _groups(
 
 def _ranks(edition: Edition, activity: Activity) -> Ints:
     """Each run's rank, or 0."""
-    every_day = np.ones(len(activity.days), bool)
-    demonstrators = find_cabs(activity, every_day) if edition.settings.preset else find_stints(activity)
-    ranks = read_arrays(edition.store, edition.version.files["demonstrators"])["rank"]
-    return np.append(ranks, 0)[demonstrators.of_run]
+    return np.append(edition.arrays("demonstrators")["rank"], 0)[edition.demonstrators(activity).of_run]
 
 
 def _area(edition: Edition, activity: Activity, searches: Bools, own_roads: bool) -> Area:

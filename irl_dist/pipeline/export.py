@@ -150,12 +150,10 @@ def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]
 def _write_features(edition: Edition, folder: Path) -> list[str]:
     from scipy.sparse import save_npz
 
-    from irl_dist.taxi.demonstrators import find_cabs, find_stints
     from irl_dist.taxi.reward import features_of
 
     activity = edition.days.activity(edition.calendar)
-    every_day = np.ones(len(activity.days), bool)
-    demonstrators = find_cabs(activity, every_day) if edition.settings.preset else find_stints(activity)
+    demonstrators = edition.demonstrators(activity)
     first = demonstrators.first_run
     rows = {
         "vehicle": pa.array(activity.vehicles).take(activity.runs.vehicle[first]),

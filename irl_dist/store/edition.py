@@ -4,6 +4,8 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.roads.network import Network
@@ -15,6 +17,8 @@ from irl_dist.taxi.slots import Calendar
 
 if TYPE_CHECKING:
     from irl_dist.store.days import Days
+    from irl_dist.taxi.activity import Activity
+    from irl_dist.taxi.demonstrators import Demonstrators
     from irl_dist.taxi.streets import Streets
 
 
@@ -90,6 +94,12 @@ class Edition:
         from irl_dist.store.days import Days, listed_batches
 
         return Days(self.store, listed_batches(self.version.files))
+
+    def demonstrators(self, activity: "Activity") -> "Demonstrators":
+        """Those of the table "demonstrators", given the activity of the version's days. Their scores may differ."""
+        from irl_dist.taxi.demonstrators import find_cabs, find_stints
+
+        return find_cabs(activity, np.ones(len(activity.days), bool)) if self.settings.preset else find_stints(activity)
 
     def strategy(self, name: str | None = None) -> Strategy:
         name = name or self.strategies[0]

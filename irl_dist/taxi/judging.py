@@ -13,7 +13,7 @@ from irl_dist.taxi.demand import Demand, observed_demand
 from irl_dist.taxi.simulation import Outcomes, Starts, World, simulate
 from irl_dist.taxi.streets import Streets
 
-SEARCHES = 150_000  # The simulation's own noise is then about 0.3 points of gain.
+SEARCHES = 150_000  # The simulation's own noise is then about 0.1 points of gain.
 RESAMPLES = 2000
 
 
