@@ -27,7 +27,6 @@ NOMINAL_SEARCH_MIN = 8.0
 # and this much more rate for each standard deviation.
 RATE_PER_REWARD = 0.8
 LAP_SEARCHES_PER_ROAD, MAX_LAP_SEARCHES = 3, 500_000
-LAP_MEMORY = 0.7  # Earlier rounds still count, or the policy would swing between two laps.
 LAP_CAUTION = 1.5  # Laps that were not sampled cost something too.
 LOST_PICKUP_MIN = (2.0, 20.0)  # bounds on what a missed pickup is taken to cost
 EXPECTATION_ROUNDS = 8  # about an hour of driving, at which searches are capped
@@ -117,9 +116,8 @@ def plan_searches(
     left = chance
     for seed, (temperature, weight) in enumerate(zip(temperatures[1:], reward_weights[1:], strict=True)):
         reward = weight * knowledge.reward - minutes
-        for total in laps:
-            total *= LAP_MEMORY if knowledge.crowd is None else 1
-        add_laps(laps, World.of(network, minutes, left, policy), knowledge.starts, _lap_searches(streets), seed)
+    laps = Laps.zeros(len(network), *knowledge.fleet.shape)
+    left        add_laps(laps, World.of(network, minutes, left, policy), knowledge.starts, _lap_searches(streets), seed)
         left = chance if knowledge.crowd is None else knowledge.crowd.chance_left(knowledge.demand, laps.passes.T)
         mdp = _mdp(
             streets,
