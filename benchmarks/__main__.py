@@ -1,9 +1,10 @@
-"""Reruns every figure in the docs, one benchmark at a time. It takes over an hour, and needs an idle machine."""
+"""Reruns every figure in the docs, one benchmark at a time. It takes about an hour, and needs an idle machine."""
 
 import argparse
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.advice import split_logs
@@ -43,7 +44,9 @@ def main() -> None:
         ]
         for command in commands:
             print(f"\n$ python -m {' '.join(map(str, command))}", flush=True)
+            began = time.perf_counter()
             subprocess.run([sys.executable, "-m", *map(str, command)], check=True)
+            print(f"({time.perf_counter() - began:.1f} s)", flush=True)
 
 
 if __name__ == "__main__":
