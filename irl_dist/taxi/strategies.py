@@ -112,12 +112,12 @@ def plan_searches(
     mdp = _mdp(streets, knowledge.fleet, reward, (1 - chance * knowledge.trust) * patience, temperatures[0])
     values, policy = approach(mdp, np.full(reward.shape, START_VALUE_MIN), policies=4)
     yield Plan(mdp, values, np.ones_like(policy)), policy
+    # Earlier rounds' laps still count, or the policy would swing between two of them.
     laps = Laps.zeros(len(network), *knowledge.fleet.shape)
     left = chance
     for seed, (temperature, weight) in enumerate(zip(temperatures[1:], reward_weights[1:], strict=True)):
         reward = weight * knowledge.reward - minutes
-    laps = Laps.zeros(len(network), *knowledge.fleet.shape)
-    left        add_laps(laps, World.of(network, minutes, left, policy), knowledge.starts, _lap_searches(streets), seed)
+        add_laps(laps, World.of(network, minutes, left, policy), knowledge.starts, _lap_searches(streets), seed)
         left = chance if knowledge.crowd is None else knowledge.crowd.chance_left(knowledge.demand, laps.passes.T)
         mdp = _mdp(
             streets,
