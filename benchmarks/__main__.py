@@ -38,6 +38,7 @@ def main() -> None:
             ["benchmarks.explain_library"],
             ["benchmarks.place_and_time"],
             ["irl_dist", "explain", store],
+            ["irl_dist", "explain", store, "--only", "distance,time_stopped,passengers"],
             ["irl_dist", "report", store, "--out", page],
             ["tests.report.browser", page],
             *(["irl_dist", "reproduce", study, "--out", folder] for study in ("proposition", "gridworld", "passenger")),
