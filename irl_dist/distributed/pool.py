@@ -20,6 +20,7 @@ RETRIES = 5  # of one step, after an actor or node is lost; a call that raises i
 # Once one actor is up, the others get this long. On a busy cluster they join at a later step, or never.
 GATHERING_S = 5
 STOPPING_S = 10
+REMINDER_S = 60
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -145,8 +146,8 @@ class Pool:
             self.starts += 1
         if not (calls := list(self._starting)):
             return
-        if not self.actors:
-            ray.wait(calls)
+        while not (self.actors or ray.wait(calls, timeout=REMINDER_S)[0]):
+            log.warning("Waiting for a free CPU on the cluster.")
         for done in ray.wait(calls, num_returns=len(calls), timeout=0 if self.actors else GATHERING_S)[0]:
             node = ray.get(done)
             self.actors[self._starting.pop(done)] = node

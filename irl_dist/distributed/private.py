@@ -92,4 +92,4 @@ def private_cluster(
             yield wait_until_up
         finally:
             host.terminate()
-            host.wait()
+            host.communicate()  # This also ends its input, in case the signal was lost amid its imports.
