@@ -7,11 +7,11 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
+from irl_dist.cores import usable_cores
 from irl_dist.distributed.private import ONE_THREAD, UNWATCHED, client_environment, private_cluster
 from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import InputError
@@ -51,7 +51,7 @@ def launch(address: str | None = None, workers: int | None = None) -> Iterator[C
             stack.enter_context(exit_on_sigterm())
         if not (is_up or address):
             stack.enter_context(_environment(client := client_environment() | UNWATCHED))
-            wait_until_up = stack.enter_context(private_cluster([workers or _usable_cpus()], client))
+            wait_until_up = stack.enter_context(private_cluster([workers or usable_cores()], client))
 
         @contextmanager
         def connect() -> Iterator["Pool"]:
@@ -135,16 +135,6 @@ def _check_reachable(address: str) -> None:
             f"Cannot reach --address {address}: {error}. Give the head node's HOST:PORT, which `ray start` "
             "prints. A dashboard's URL is for `ray job submit`."
         ) from error
-
-
-def _usable_cpus() -> int:
-    """The cores that this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0))
-    try:
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-    except (OSError, ValueError):  # No quota.
-        return cores
-    return max(1, min(cores, quota // period))
 
 
 @contextmanager

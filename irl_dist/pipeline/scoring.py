@@ -1,6 +1,5 @@
 """Scores a version on matched days that it has not seen. Nothing here needs Ray."""
 
-import os
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from irl_dist.arrays import Bools, Floats
+from irl_dist.cores import usable_cores
 from irl_dist.errors import InputError
 from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
@@ -69,7 +69,7 @@ class Unseen:
                 f"next pickup, and {MIN_SEARCHES} are needed. Give more days or more cabs."
             )
         counts = count_days(days.passes(), activity, network, chosen)
-        threads = min(workers or os.cpu_count() or 1, MAX_THREADS)
+        threads = min(workers or usable_cores(), MAX_THREADS)
         return cls(edition, days, activity, chosen, Judge.of(activity, streets, chosen, counts), threads)
 
     def strategies(self, others: dict[str, Floats]) -> dict[str, dict[str, Any]]:

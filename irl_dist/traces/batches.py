@@ -1,6 +1,5 @@
 """Clean fixes of whole vehicles, on one machine and in bounded memory."""
 
-import os
 import tempfile
 import threading
 from bisect import bisect_left, bisect_right
@@ -15,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from irl_dist.arrays import Ints
+from irl_dist.cores import usable_cores
 from irl_dist.roads.columns import to_arrow
 from irl_dist.traces.clean import clean
 from irl_dist.traces.fixes import Fixes
@@ -25,7 +25,7 @@ from irl_dist.traces.tally import Tally
 T = TypeVar("T")
 
 BATCH_ROWS = 500_000  # A vehicle with more is a batch of its own.
-THREADS = min(os.cpu_count() or 1, 4)  # Each holds a batch in memory, and more would wait for the interpreter.
+THREADS = min(usable_cores(), 4)  # Each holds a batch in memory, and more would wait for the interpreter.
 
 
 class _Spill(NamedTuple):

@@ -5,7 +5,6 @@ drop-off state. From there the cab reappears one mean trip later, wherever searc
 step has the same moves, so only values are stored for each state, and no transitions.
 """
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -14,13 +13,14 @@ import numpy as np
 from numba import njit
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.cores import usable_cores
 from irl_dist.irl.explain.dynamics import Dynamics, Outlook
 from irl_dist.mdp.checks import frozen, unsigned
 from irl_dist.taxi.explain.area import Area
 from irl_dist.taxi.stands import MIN_WAIT_S
 
 STOP_S = MIN_WAIT_S  # The shortest stop that is no traffic light. A longer wait is several stops.
-THREADS = len(os.sched_getaffinity(0))  # Each solves one slot at a time.
+THREADS = usable_cores()  # Each solves one slot at a time.
 
 
 class Conditions(NamedTuple):
