@@ -13,10 +13,10 @@ import shapely
 from scipy.spatial import KDTree
 
 from benchmarks import data
-from irl_dist.roads.infer import infer_network
+from irl_dist.pipeline.roads import road_shapes
 from irl_dist.roads.network import Network
-from irl_dist.roads.prepare import road_shapes
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
+from irl_dist.roads.tracing.infer import infer_network
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.fixes import Fixes

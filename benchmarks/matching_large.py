@@ -13,7 +13,7 @@ from benchmarks.cpu import best_time
 from irl_dist.cli.output import print_table
 from irl_dist.experiments.city import simulate_city
 from irl_dist.roads.network import Network
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.logs import plan_logs

@@ -15,9 +15,9 @@ from benchmarks import data
 from benchmarks.matching_accuracy import mismatch
 from irl_dist.arrays import Ints
 from irl_dist.cli.output import print_table
+from irl_dist.pipeline.roads import road_shapes
 from irl_dist.roads.network import Network
-from irl_dist.roads.prepare import road_shapes
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.fixes import Fixes

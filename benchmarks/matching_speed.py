@@ -11,7 +11,7 @@ from benchmarks import data
 from benchmarks.cpu import best_time
 from benchmarks.peer_fastmm import Fastmm
 from irl_dist.cli.output import print_table
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.fixes import Fixes

@@ -22,7 +22,7 @@ ALL_METHODS = ("modified_policy_iteration", "policy_iteration", "value_iteration
 
 def road_mdp(rng: np.random.Generator) -> Problem:
     """San Francisco's largest strong component: a state is a road, and an action is a turn."""
-    from irl_dist.roads.read import read_roads
+    from irl_dist.roads.reading.read import read_roads
 
     network = read_roads(str(data.folder() / "san-francisco/roads.parquet"))
     inside = network.core[network.turn_from] & network.core[network.turn_to]
@@ -53,13 +53,13 @@ def slippery_grid(rng: np.random.Generator, side: int) -> Problem:
     return rng.normal(size=len(targets)), *_dynamics(targets, np.tile(0.1 + 0.6 * np.eye(4), (side**2, 1)), side**2)
 
 
-def inventory(shelf: int, most_ordered: int = 19, most_sold: int = 14) -> Problem:
+def inventory(source: int, most_ordered: int = 19, most_sold: int = 14) -> Problem:
     """A shop orders stock at a fixed cost, pays to hold it, and meets a uniform demand."""
-    stock, order = np.indices((shelf, most_ordered + 1)).reshape(2, -1)
+    stock, order = np.indices((source, most_ordered + 1)).reshape(2, -1)
     demand = np.arange(most_sold + 1)
-    targets = np.clip((stock + order)[:, None] - demand, 0, shelf - 1)
+    targets = np.clip((stock + order)[:, None] - demand, 0, source - 1)
     sold = np.minimum((stock + order)[:, None], demand).mean(axis=1)
-    return sold - 0.02 * stock - 2.0 * (order > 0), *_dynamics(targets, np.full(targets.shape, 1 / len(demand)), shelf)
+    return sold - 0.02 * stock - 2.0 * (order > 0), *_dynamics(targets, np.full(targets.shape, 1 / len(demand)), source)
 
 
 def with_goal(problem: Problem, goal: int) -> Problem:

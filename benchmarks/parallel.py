@@ -22,7 +22,7 @@ def watch_the_driver() -> None:
     from ray._private.serialization import SerializationContext as Context
 
     from irl_dist.cli.app import main as command_line
-    from irl_dist.pipeline.progress import Steps
+    from irl_dist.progress import Steps
 
     moved, cpu_s, jobs = Counter[str](), {}, {}
     serialize, deserialize, step = Context.serialize, Context.deserialize_objects, Steps.__call__

@@ -17,9 +17,9 @@ from scipy.sparse import csr_array
 from benchmarks.cpu import best_time
 from irl_dist.arrays import Floats, Ints
 from irl_dist.experiments.streets import lay_streets
+from irl_dist.explaining.area import Area
+from irl_dist.explaining.model import STOP_S, Conditions, PlaceAndTime, build_model, solve_model
 from irl_dist.roads.network import Network
-from irl_dist.taxi.explain.area import Area
-from irl_dist.taxi.explain.model import STOP_S, Conditions, PlaceAndTime, build_model, solve_model
 
 M_PER_DEGREE = 111_195.0
 

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from benchmarks import data
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 
 GRID_NODES = 501  # along each side
 BLOCK_DEGREES = 1e-3

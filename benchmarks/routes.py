@@ -9,16 +9,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
+from irl_dist.advice.ways import U_TURN_MIN, Place, Way, cheapest_way
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.cli.output import print_table
+from irl_dist.fleet.activity import Activity, NamedRuns
+from irl_dist.learning.costs import RoadCosts
+from irl_dist.learning.road_costs import rank_trips
+from irl_dist.learning.travel_times import TravelTimes
 from irl_dist.roads.network import Network
 from irl_dist.settings.logs import LogSettings
 from irl_dist.store.edition import Edition
-from irl_dist.taxi.activity import Activity, NamedRuns
-from irl_dist.taxi.navigation.costs import RoadCosts
-from irl_dist.taxi.navigation.learn import rank_trips
-from irl_dist.taxi.navigation.times import TravelTimes
-from irl_dist.taxi.navigation.ways import U_TURN_MIN, Place, Way, cheapest_way
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.days import ServiceDays
 from irl_dist.traces.logs import plan_logs

@@ -8,7 +8,7 @@ from benchmarks import data
 from benchmarks.peer_fastmm import Fastmm
 from benchmarks.process import SAN_FRANCISCO, measure_train
 from irl_dist.cli.output import print_table
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.logs import plan_logs

@@ -1,3 +1,4 @@
+from .advice.model import load_model as load_model
 from .experiments.demo import demo as demo
 from .experiments.reproduce import reproduce as reproduce
 from .irl import explain_decisions as explain_decisions
@@ -6,13 +7,12 @@ from .mdp import solve_mdp as solve_mdp
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.explain import explain as explain
 from .pipeline.export import export as export
+from .pipeline.inspect import inspect_logs as inspect_logs
 from .pipeline.match import match as match
 from .pipeline.nightly import nightly as nightly
 from .pipeline.report import write_report as write_report
+from .pipeline.roads import prepare_roads as prepare_roads
 from .pipeline.route import route as route
 from .pipeline.train import train as train
-from .roads.prepare import prepare_roads as prepare_roads
-from .store.history import list_versions as list_versions
-from .store.history import rollback as rollback
-from .store.model import load_model as load_model
-from .traces.inspection import inspect_logs as inspect_logs
+from .pipeline.versions import list_versions as list_versions
+from .pipeline.versions import rollback as rollback

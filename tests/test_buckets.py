@@ -2,7 +2,7 @@ import pytest
 
 from irl_dist.buckets import bucket_store
 from irl_dist.errors import IrlDistError
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.logs import LogSettings
 from irl_dist.store.store import Store
 from irl_dist.traces.batches import vehicle_batches

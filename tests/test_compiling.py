@@ -1,4 +1,3 @@
-import fcntl
 import os
 import shutil
 import subprocess
@@ -10,10 +9,8 @@ from tests.fixtures import ROOT
 
 WORKER = """
 import irl_dist.distributed
-from irl_dist.compiling import compile_in_turn
-from irl_dist.taxi.simulation import uniform
+from irl_dist.planning.simulation import uniform
 
-compile_in_turn()
 print("ready", flush=True)
 input()
 uniform(1)
@@ -31,17 +28,19 @@ def race(workers, prefix=(), **options):
     return sorted(process.communicate()[0].split() for process in started)
 
 
-def test_one_cold_worker_compiles_and_the_others_load(tmp_path):
-    done = race(3, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
-    assert [what for what, _ in done] == ["compiled", "loaded", "loaded"]
+def test_a_kernel_is_compiled_again_when_a_file_that_it_inlines_changes(tmp_path):
+    package = tmp_path / "irl_dist"
+    shutil.copytree(ROOT / "irl_dist", package, ignore=shutil.ignore_patterns("__pycache__"))
+    header = "from irl_dist.compiling import kernel\n"
+    (package / "inner.py").write_text(f"{header}from irl_dist.value import VALUE\n@kernel\ndef inner(): return VALUE")
+    (package / "outer.py").write_text(f"{header}from irl_dist.inner import inner\n@kernel\ndef outer(): return inner()")
 
+    def run(value):
+        (package / "value.py").write_text(f"VALUE = {value}")
+        code = "from irl_dist.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+        return subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path, text=True).split()
 
-def test_a_cached_kernel_is_loaded_while_another_process_loads_it(tmp_path):
-    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}}
-    race(1, **options)
-    with next(tmp_path.rglob("uniform.lock")).open() as lock:
-        fcntl.lockf(lock, fcntl.LOCK_SH)
-        assert race(1, ["timeout", "60"], **options)[0][:1] == ["loaded"]
+    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
 
 
 def test_a_read_only_installation_with_a_read_only_home_compiles_once(tmp_path):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from irl_dist.cli.output import print_table
-from irl_dist.cli.summary import percent, print_scores
+from irl_dist.cli.scores import percent, print_scores
 
 Result = dict[str, Any]
 

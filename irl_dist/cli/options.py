@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from irl_dist.errors import InputError
+from irl_dist.settings.fields import as_flag
 
 Command = Callable[..., None]
 
@@ -38,12 +39,13 @@ def flag(name: str, kind: Any, default: object, **option: Any) -> inspect.Parame
 
 def with_settings(*groups: type) -> Callable[[Command], Command]:
     """Give a command one flag per field of these groups. Their values arrive in its `**settings`."""
-    flags = [
-        flag(field.name, field.type, field.default, help=field.metadata["help"], show_default=field.type is not bool)
-        for group in groups
-        for field in dataclasses.fields(group)
-    ]
+    flags = [_setting_flag(field) for group in groups for field in dataclasses.fields(group)]
     return lambda command: with_flags(command, flags)
+
+
+def _setting_flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
+    kind = str | None if "item" in field.metadata else field.type
+    return flag(field.name, kind, as_flag(field.default), help=field.metadata["help"], show_default=kind is not bool)
 
 
 def read_config(context: typer.Context, path: Path | None) -> None:

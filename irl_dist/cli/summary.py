@@ -3,14 +3,9 @@
 from collections import Counter
 from typing import Any
 
-from irl_dist.cli.output import print_table
+from irl_dist.cli.scores import print_trial
 
 NAMED_REVISIONS = 10
-
-
-def percent(share: float | None, interval: list[float] | None = None) -> str:
-    text = "n/a" if share is None else f"{share:.1%}"
-    return f"{text} ({interval[0]:.1%} to {interval[1]:.1%})" if interval else text
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -42,22 +37,9 @@ def print_summary(summary: dict[str, Any]) -> None:
             print(f"{'':<10}{one['vehicle']} from {one['from']}: rank {one['was']}, {fate}")
     if trial:
         print()
-        print_scores(f"Trial on {', '.join(trial['scoring_days'])}, before refitting on all days", trial["strategies"])
+        print_trial(trial)
     for note in summary["notes"]:
         print(note)
-
-
-def print_scores(title: str, strategies: dict[str, dict[str, Any]]) -> None:
-    rows = [
-        (
-            name,
-            f"{row['minutes']:.2f}",
-            f"{row['vacant_km']:.2f}",
-            "" if name in ("observed", "fleet") else percent(row["gain"], row["gain_interval"]),
-        )
-        for name, row in strategies.items()
-    ]
-    print_table(title, ["Strategy", "Minutes", "Vacant km", "Shorter than the fleet's turns"], rows)
 
 
 def _listed(counts: dict[str, int]) -> str:

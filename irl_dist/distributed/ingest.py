@@ -11,21 +11,21 @@ import pyarrow as pa
 import ray
 
 from irl_dist.arrays import Ints
+from irl_dist.columns import as_numpy, to_arrow
 from irl_dist.distributed.pool import Pool
-from irl_dist.roads.columns import as_numpy, to_arrow
+from irl_dist.fleet.activity import NamedRuns
 from irl_dist.roads.network import Network
-from irl_dist.store.days import Batch, Shelf, batch_facts, batch_key, write_batch
+from irl_dist.store.days import Batch, DayFiles, batch_facts, batch_key, write_batch
 from irl_dist.store.store import Store
-from irl_dist.taxi.activity import NamedRuns
 from irl_dist.traces.clean import clean
 from irl_dist.traces.days import LEAD_MS, TAIL_MS, ServiceDays
 from irl_dist.traces.fixes import OCCUPIED
 from irl_dist.traces.logs import Chunk, LogPlan, read_chunk
 from irl_dist.traces.matching import Matcher, match_fixes
 from irl_dist.traces.matching.quality import measure_fit
-from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.runs import cut_runs
 from irl_dist.traces.tally import Tally
+from irl_dist.traces.values import Labels
 
 BATCH_ROWS = 1_000_000  # A larger day is split by vehicle, which bounds an actor's memory.
 TRACING_ROWS = 10_000_000  # More fixes than this add little to a network traced from them.
@@ -88,7 +88,7 @@ class Filing(NamedTuple):
     matcher: Matcher
     cell_of_road: Ints
     days: ServiceDays
-    shelf: Shelf
+    source: DayFiles
     folder: str
     stored: dict[str, Batch]  # by key
 
@@ -169,9 +169,9 @@ def _file(filing: Filing, day: date, part: int, parts: int, *packed: pa.Buffer) 
     fixes, tally = clean(pa.concat_tables(tables), bounds_ms)
     fingerprint = fixes.fingerprint()
     key = batch_key(fingerprint, bounds_ms, filing.network)
-    stored, shelf = filing.stored.get(key), filing.shelf
-    if stored and isinstance(shelf, Store) and all(map(shelf.is_intact, stored.files.values())):
-        return Filed(stored, tally, batch_facts(shelf, stored)["match"], fingerprint, reused=True)
+    stored, source = filing.stored.get(key), filing.source
+    if stored and isinstance(source, Store) and all(map(source.is_intact, stored.files.values())):
+        return Filed(stored, tally, batch_facts(source, stored)["match"], fingerprint, reused=True)
     matched = match_fixes(filing.matcher, fixes)
     own = (fixes.time_s >= begins_ms / 1000) & (fixes.time_s < ends_ms / 1000)
     facts = {
@@ -183,12 +183,12 @@ def _file(filing: Filing, day: date, part: int, parts: int, *packed: pa.Buffer) 
     runs, passes = cut_runs(filing.network, fixes, matched, begins_ms / 1000, ends_ms / 1000)
     named, batch = NamedRuns(day, runs, fixes.vehicles, fixes.drivers or []), None
     if len(runs.state):
-        batch = write_batch(shelf, filing.folder, key, named, passes, filing.cell_of_road, {"match": facts})
+        batch = write_batch(source, filing.folder, key, named, passes, filing.cell_of_road, {"match": facts})
     return Filed(batch, tally, facts, fingerprint, reused=False)
 
 
 def _trace(*packed: pa.Buffer) -> Network:
-    from irl_dist.roads.infer import infer_network
+    from irl_dist.roads.tracing.infer import infer_network
 
     fixes, _ = clean(pa.concat_tables(map(_unpacked, packed)))
     track = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))

@@ -11,7 +11,6 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from irl_dist.arrays import Floats
-from irl_dist.compiling import compile_in_turn
 from irl_dist.errors import IrlDistError
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,6 @@ Ask = Callable[[dict[Key, tuple[Any, ...]]], dict[Key, Any]]  # from a method's 
 @ray.remote(num_cpus=1, scheduling_strategy="SPREAD")
 class _Actor:
     def __init__(self) -> None:
-        compile_in_turn()
         self._held: dict[Any, Any] = {}
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -6,19 +6,19 @@ import numpy as np
 
 from irl_dist.arrays import Floats
 from irl_dist.distributed.pool import Pool
-from irl_dist.distributed.regions import Lesson, own_rows, study_regions
+from irl_dist.distributed.regions import FitInputs, own_rows, study_regions
+from irl_dist.fleet.counts import Counts
+from irl_dist.learning.reward import RegionFit, Reward, stitch_reward
 from irl_dist.mdp.parts import Holder, Outline, Replies, SoftSolution, stitch
 from irl_dist.mdp.soft import SoftMdp
-from irl_dist.taxi.counts import Counts
-from irl_dist.taxi.reward import RegionFit, Reward, stitch_reward
-from irl_dist.taxi.streets import Streets
+from irl_dist.roads.streets import Streets
 
 
-def fit_regions(pool: Pool, streets: Streets, lesson: Lesson, loads: Floats) -> tuple[list[Counts], list[Reward]]:
+def fit_regions(pool: Pool, streets: Streets, inputs: FitInputs, loads: Floats) -> tuple[list[Counts], list[Reward]]:
     """The counts of each period, and the reward of each ranking."""
     network, hands = streets.network, pool.run(lambda: pool.deal(loads))
-    shared = pool.share(streets), pool.share(lesson)
-    counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
+    shared = pool.share(streets), pool.share(inputs)
+    counts = Counts.zeros(len(network), len(network.turn_to), inputs.periods * inputs.slots)
     fits: dict[int, list[RegionFit]] = {}
     for hand, learned in zip(hands, pool.map(study_regions, [(*shared, hand) for hand in hands]), strict=True):
         for whole, part, rows in zip(
@@ -28,9 +28,9 @@ def fit_regions(pool: Pool, streets: Streets, lesson: Lesson, loads: Floats) -> 
         fits |= learned.fits
     rewards = [
         stitch_reward([fits[region][number] for region in sorted(fits)], streets, ranking)
-        for number, (_, ranking) in enumerate(lesson.rankings)
+        for number, (_, ranking) in enumerate(inputs.rankings)
     ]
-    by_period = zip(*(np.hsplit(array, lesson.periods) for array in counts), strict=True)
+    by_period = zip(*(np.hsplit(array, inputs.periods) for array in counts), strict=True)
     return [Counts(*map(np.ascontiguousarray, arrays)) for arrays in by_period], rewards
 
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Bools, Ints
+from irl_dist.fleet.counts import Counts, add_passes
+from irl_dist.learning.demonstrators import Demonstrators
+from irl_dist.learning.reward import Ranking, RegionFit, add_up, count_features, fit_region
 from irl_dist.roads.network import Network
+from irl_dist.roads.streets import Streets
 from irl_dist.store.days import Days
-from irl_dist.taxi.counts import Counts, add_passes
-from irl_dist.taxi.demonstrators import Demonstrators
-from irl_dist.taxi.reward import Ranking, RegionFit, add_up, count_features, fit_region
-from irl_dist.taxi.streets import Streets
 
 
-class Lesson(NamedTuple):
+class FitInputs(NamedTuple):
     """What every actor is told about the runs."""
 
     days: Days
@@ -24,20 +24,20 @@ class Lesson(NamedTuple):
     rankings: list[tuple[Demonstrators, Ranking]]
 
 
-class Learned(NamedTuple):
+class RegionFits(NamedTuple):
     counts: Counts  # rows for the actor's own roads and turns only
     fits: dict[int, list[RegionFit]]  # by region: one for each ranking
 
 
-def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learned:
+def study_regions(streets: Streets, inputs: FitInputs, regions: list[int]) -> RegionFits:
     network = streets.network
     own = np.isin(streets.region, regions)
-    counts = Counts.zeros(len(network), len(network.turn_to), lesson.periods * lesson.slots)
+    counts = Counts.zeros(len(network), len(network.turn_to), inputs.periods * inputs.slots)
     # Rankings of the same demonstrators share their features.
-    demonstrators = {id(group): group for group, _ in lesson.rankings}
+    demonstrators = {id(group): group for group, _ in inputs.rankings}
     parts: dict[int, list[object]] = {key: [] for key in demonstrators}
-    column_of_run = lesson.column_of_run.copy()  # A read-only array would need a kernel of its own.
-    for passes in lesson.days.passes("searches", own, lesson.cell_of_road):
+    column_of_run = inputs.column_of_run.copy()  # A read-only array would need a kernel of its own.
+    for passes in inputs.days.passes("searches", own, inputs.cell_of_road):
         add_passes(counts, passes, column_of_run)
         for key, group in demonstrators.items():
             parts[key].append(count_features(group, passes, len(network)))
@@ -46,10 +46,10 @@ def study_regions(streets: Streets, lesson: Lesson, regions: list[int]) -> Learn
     for region in regions:
         roads = np.flatnonzero(streets.region == region)
         fits[region] = [
-            fit_region(features[id(group)][roads].T, ranking, group.slot, lesson.slots)
-            for group, ranking in lesson.rankings
+            fit_region(features[id(group)][roads].T, ranking, group.slot, inputs.slots)
+            for group, ranking in inputs.rankings
         ]
-    return Learned(Counts(*(array[rows] for array, rows in zip(counts, own_rows(network, own), strict=True))), fits)
+    return RegionFits(Counts(*(array[rows] for array, rows in zip(counts, own_rows(network, own), strict=True))), fits)
 
 
 def own_rows(network: Network, roads: Bools) -> tuple[Ints, ...]:

@@ -13,7 +13,7 @@ import pyarrow.csv
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.experiments.fleet import DAY_S, SHIFT_S, Shift, record_shift
-from irl_dist.experiments.streets import AVENUE_EVERY, BLOCK_M, Demand, Streets, lay_streets, spread_demand
+from irl_dist.experiments.streets import AVENUE_EVERY, BLOCK_M, HiddenDemand, StreetGrid, lay_streets, spread_demand
 
 TIMEZONE = "Australia/Brisbane"  # Far from UTC, and every day has 24 hours.
 ORIGIN_LON_LAT = np.array([144.0, -25.0])  # Open country: the map is nobody's town.
@@ -92,7 +92,9 @@ def simulate_city(
     return city
 
 
-def _roster(streets: Streets, demand: Demand, blocks: int, cabs: int, rng: np.random.Generator) -> list[list[Shift]]:
+def _roster(
+    streets: StreetGrid, demand: HiddenDemand, blocks: int, cabs: int, rng: np.random.Generator
+) -> list[list[Shift]]:
     """Each cab's day and night shift. Depots lie on quiet avenues, and the stand on the busiest."""
     across = max(1, blocks // BOROUGH_BLOCKS)
     width_m = blocks * BLOCK_M / across
@@ -116,7 +118,7 @@ def _roster(streets: Streets, demand: Demand, blocks: int, cabs: int, rng: np.ra
 
 
 def _drive_days(
-    city: City, streets: Streets, demand: Demand, shifts: list[list[Shift]], rng: np.random.Generator
+    city: City, streets: StreetGrid, demand: HiddenDemand, shifts: list[list[Shift]], rng: np.random.Generator
 ) -> Iterator[tuple[date, pa.Table]]:
     """Each service day's fixes, a batch of cabs at a time."""
     vehicles = pa.array(city.vehicles)
@@ -160,7 +162,7 @@ def _write_traces(city: City, batches: Iterator[tuple[date, pa.Table]], columns:
             pyarrow.csv.write_csv(table.select(columns), file, options)
 
 
-def _write_roads(streets: Streets, blocks: int, path: Path) -> None:
+def _write_roads(streets: StreetGrid, blocks: int, path: Path) -> None:
     import geopandas
     import shapely
 

@@ -10,7 +10,7 @@ from irl_dist.arrays import Floats
 from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.files import Location
-from irl_dist.pipeline.progress import Steps
+from irl_dist.progress import Steps
 from irl_dist.store.edition import Edition
 
 TRAINING_DAYS, LATER_DAYS = 10, 3

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 
 from irl_dist.arrays import Floats
-from irl_dist.experiments.streets import PERIODS, Demand, Streets
+from irl_dist.compiling import kernel
+from irl_dist.experiments.streets import PERIODS, HiddenDemand, StreetGrid
 
 DAY_S = 86_400
 SHIFT_S = DAY_S // 2
@@ -42,7 +43,9 @@ class Shift(NamedTuple):
     width_m: float
 
 
-def record_shift(streets: Streets, demand: Demand, shift: Shift, rng: np.random.Generator) -> dict[str, Floats]:
+def record_shift(
+    streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.random.Generator
+) -> dict[str, Floats]:
     """The columns time, x, y, occupied, booked and fare: a fix a minute, and one at each meter change."""
     # A road adds at most three waypoints, and none is driven in three seconds.
     waypoints = np.empty((SHIFT_S, 4))
@@ -66,8 +69,8 @@ def record_shift(streets: Streets, demand: Demand, shift: Shift, rng: np.random.
     }
 
 
-@njit(cache=True, nogil=True)
-def _drive(streets: Streets, demand: Demand, shift: Shift, rng: np.random.Generator, out: Floats) -> int:
+@kernel
+def _drive(streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.random.Generator, out: Floats) -> int:
     """Fill `out` with waypoints (time, x, y, task) from the depot back to it, and count them."""
     road, task, now_s = shift.depot, CRUISING, float(shift.start_s)
     middle, corner = streets.middle_xy, streets.corner_xy
@@ -113,9 +116,9 @@ def _drive(streets: Streets, demand: Demand, shift: Shift, rng: np.random.Genera
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _turn(
-    streets: Streets,
+    streets: StreetGrid,
     lure: Floats,
     road: int,
     skill: float,

@@ -22,7 +22,7 @@ DISTRICT_SWING = 0.5  # How far a district's demand rises and falls in a day.
 LOOKAHEAD_ROADS = 12  # How far ahead a driver who knows the city thinks.
 
 
-class Streets(NamedTuple):
+class StreetGrid(NamedTuple):
     """Straight directed roads between the corners of a grid."""
 
     corner_xy: Floats  # [corners, 2]
@@ -35,14 +35,14 @@ class Streets(NamedTuple):
     onward: Ints  # [roads, 4]: the roads that follow, but for the U-turn; -1 where there is none
 
 
-class Demand(NamedTuple):
+class HiddenDemand(NamedTuple):
     """Where passengers are, by period and road."""
 
     hail_chance: Floats  # [periods, roads]
     lure: Floats  # [periods, roads]: the log of the hails to expect on a road and just beyond it
 
 
-def lay_streets(blocks: int, rng: np.random.Generator) -> Streets:
+def lay_streets(blocks: int, rng: np.random.Generator) -> StreetGrid:
     """A square grid on which every road can be reached from every other."""
     side = blocks + 1
     row, column = np.divmod(np.arange(side * side), side)
@@ -68,10 +68,10 @@ def lay_streets(blocks: int, rng: np.random.Generator) -> Streets:
     length_m = np.linalg.norm(corner_xy[head] - corner_xy[tail], axis=1)
     seconds = length_m / np.where(avenue, AVENUE_M_PER_S, STREET_M_PER_S)
     middle_xy = (corner_xy[tail] + corner_xy[head]) / 2
-    return Streets(corner_xy, tail, head, street, avenue, middle_xy, seconds, onward)
+    return StreetGrid(corner_xy, tail, head, street, avenue, middle_xy, seconds, onward)
 
 
-def spread_demand(streets: Streets, blocks: int, rng: np.random.Generator) -> Demand:
+def spread_demand(streets: StreetGrid, blocks: int, rng: np.random.Generator) -> HiddenDemand:
     """Hot districts, each with its own busiest time of day, crossed by hot streets."""
     side = blocks + 1
     districts = max(2, blocks * blocks // BLOCKS_PER_DISTRICT)
@@ -88,10 +88,10 @@ def spread_demand(streets: Streets, blocks: int, rng: np.random.Generator) -> De
         heat = BACKGROUND + ((by_row.T * strength) @ by_column).ravel()
         hails = (heat[streets.tail] + heat[streets.head]) * street_gain
         hail_chance[period] = -np.expm1(-hails / hails.mean() * MEAN_HAIL_CHANCE * VOLUME[period])
-    return Demand(hail_chance, np.log([_hails_ahead(streets, chance) for chance in hail_chance]))
+    return HiddenDemand(hail_chance, np.log([_hails_ahead(streets, chance) for chance in hail_chance]))
 
 
-def _hails_ahead(streets: Streets, hail_chance: Floats) -> Floats:
+def _hails_ahead(streets: StreetGrid, hail_chance: Floats) -> Floats:
     """The hails that an aimless cab meets from each road on."""
     ways_out = np.bincount(streets.tail)
     ahead = hail_chance

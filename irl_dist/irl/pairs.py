@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from numba import njit
-
 from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 
 ON_BOUND = 1e-12  # A multiplier this near to a bound rests on it.
 
@@ -22,7 +21,7 @@ class Dual(NamedTuple):
     spread: Floats  # features x 2: v, and beside it in the cache a scratch row that is zero between moves.
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sweep(dual: Dual, active: Ints, block_start: Ints, sweeps: int, seed: int) -> None:
     """Take each block in shuffled order, and pair each constraint with the last that is off its bounds."""
     for _ in range(sweeps):
@@ -39,12 +38,12 @@ def sweep(dual: Dual, active: Ints, block_start: Ints, sweeps: int, seed: int) -
                     partner = member
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _is_free(dual: Dual, member: int) -> bool:
     return dual.lowest[member] + ON_BOUND < dual.u[member] < dual.highest[member] - ON_BOUND
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _exchange(dual: Dual, first: int, second: int) -> None:
     """Add to the first multiplier, and take from the second, the feasible amount that shortens v most."""
     u, column, value, spread = dual.u, dual.column, dual.value, dual.spread

@@ -1,13 +1,13 @@
 """Bellman backups. A policy holds a row for each state, and -1 for a state that has none."""
 
 import numpy as np
-from numba import njit
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.mdp.model import Mdp
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _worth(mdp: Mdp, row: int, values: Floats) -> float:
     if len(mdp.next_state) == len(mdp.rewards):  # Deterministic.
         return mdp.rewards[row] + mdp.discount * values[mdp.next_state[row]]
@@ -17,14 +17,14 @@ def _worth(mdp: Mdp, row: int, values: Floats) -> float:
     return mdp.rewards[row] + mdp.discount * onward
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _stops(mdp: Mdp, row: int, state: int) -> bool:
     """Whether this row stays in its state for ever, and earns nothing."""
     first = mdp.row_start[row]
     return mdp.next_state[first] == state and mdp.row_start[row + 1] == first + 1 and mdp.rewards[row] == 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def backward_pass(mdp: Mdp, values: Floats, policy: Ints, pending: Ints, descending: bool) -> bool:
     """Back up each state after those it leads to, depth first. False if there is a cycle.
 
@@ -63,7 +63,7 @@ def backward_pass(mdp: Mdp, values: Floats, policy: Ints, pending: Ints, descend
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def improve(mdp: Mdp, values: Floats, backed_up: Floats, policy: Ints, tie: float) -> None:
     """One optimal backup. A state changes its row only for one that is better by more than `tie`."""
     for state in range(len(values)):
@@ -79,7 +79,7 @@ def improve(mdp: Mdp, values: Floats, backed_up: Floats, policy: Ints, tie: floa
         backed_up[state] = best if first < end else mdp.discount * values[state]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def walk(mdp: Mdp, policy: Ints) -> Floats:
     """A deterministic policy's exact values, in one walk over its trees and cycles.
 

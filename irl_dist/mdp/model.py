@@ -7,11 +7,11 @@ A state is terminal if it has no rows, or stays where it is for a reward of 0.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.errors import InputError
 from irl_dist.mdp.checks import as_csr, as_floats, as_indices, as_matrix, as_numbers, frozen, unsigned
 
@@ -86,7 +86,7 @@ def _scanned(rewards: Floats, transitions: csr_array, states: Ints, discount: fl
     return mdp, _scan(mdp, frozen(states, np.int64), state_start)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _scan(mdp: Mdp, states: Ints, state_start: Ints) -> bool:
     """Find each state's first row, and tell in the same pass whether the input is fit to use as it is."""
     state_count = len(state_start) - 1

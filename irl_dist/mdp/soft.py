@@ -12,9 +12,9 @@ linear sweeps under it.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.mdp.lanes import LANES, each, larger, load, smaller, store, where_positive
 
 SWEEPS_PER_ROUND = 12  # Parts exchange borders after each round; fewer sweeps need more exchanges for the same work.
@@ -120,7 +120,7 @@ def _improve(mdp: SoftMdp, values: Floats, step: _Step) -> None:
     np.add(step.residual, total, out=step.residual)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _leads(mdp: SoftMdp, values: Floats, step: _Step) -> None:
     """The residual if each state took its best action, and each action's shortfall in units of the temperature."""
     start, to, prior, reward, discount, temperature = mdp
@@ -137,7 +137,7 @@ def _leads(mdp: SoftMdp, values: Floats, step: _Step) -> None:
             store(residual, state, k, load(reward, state, k) + load(discount, state, k) * best - load(values, state, k))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _normalise(start: Ints, prior: Floats, policy: Floats, total: Floats) -> None:
     """Weigh by the prior, and scale each state's actions to sum to 1. A state with none has a total of 1."""
     for state in range(len(total)):
@@ -151,7 +151,7 @@ def _normalise(start: Ints, prior: Floats, policy: Floats, total: Floats) -> Non
             store(total, state, k, own)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sweep(mdp: SoftMdp, step: _Step) -> None:
     """Gauss-Seidel sweeps under a fixed policy, forwards and backwards in turn."""
     start, to, discount = mdp.action_start, mdp.action_to, mdp.discount

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.mdp.model import Mdp
 
 BLOCK = 256  # States. Within a block the even ones go first, so that no backup waits for the one before it.
@@ -70,7 +70,7 @@ class Sweeper:
         return float(moved.sum())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pack(mdp: Mdp, policy: Ints, packed: Packed) -> tuple[int, bool]:
     """Copy the rows that changed, and count them. Also tells whether a state is never left.
 
@@ -98,7 +98,7 @@ def _pack(mdp: Mdp, policy: Ints, packed: Packed) -> tuple[int, bool]:
     return changed, anchored
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz"})
+@kernel(fastmath={"contract", "nnan", "nsz"})
 def _relax(packed: Packed, values: Floats, drift: float, response: float, target: float, most: int) -> int:
     """Sweep until the changes span at most `target`. Returns the sweeps made, or 0 if the changes grow."""
     narrowest, weight, onward = np.inf, packed.weight, packed.next_state

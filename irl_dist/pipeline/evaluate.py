@@ -9,23 +9,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from irl_dist.arrays import Floats
-from irl_dist.compiling import compile_in_turn
 from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.files import Location
-from irl_dist.pipeline.candidate import streets_of
-from irl_dist.pipeline.later_logs import log_settings, match_later_logs, with_trained_days
-from irl_dist.pipeline.progress import Steps
-from irl_dist.pipeline.scoring import Unseen, baselines, calibration
+from irl_dist.fleet.calendar import Calendar
+from irl_dist.fleet.vehicle_lists import read_vehicle_list
+from irl_dist.judging.pilot import compare_pilot, turns_followed
+from irl_dist.progress import Steps
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.settings.logs import LogSettings, accepts
 from irl_dist.settings.training import RunSettings, TrainSettings
 from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
-from irl_dist.taxi.pilot import compare_pilot, turns_followed
-from irl_dist.taxi.slots import Calendar
-from irl_dist.taxi.vehicle_lists import read_vehicle_list
 from irl_dist.traces.logs import plan_logs
+from irl_dist.training.candidate import streets_of
+from irl_dist.training.later_logs import log_settings, match_later_logs, with_trained_days
+from irl_dist.training.scoring import Unseen, baselines, calibration
 
 if TYPE_CHECKING:
     from irl_dist.distributed.pool import Pool
@@ -52,7 +51,6 @@ def evaluate(
     require(bool(since or not pilot), "pilot", str(pilot), "add --since, the day on which the advice began")
     require(not pilot or Path(pilot).expanduser().exists(), "pilot", str(pilot), "give a local CSV file that exists")
     first = date.fromisoformat(str(since)) if since else None
-    compile_in_turn()
     edition, steps = Edition.open(store, version), Steps()
     advice = edition.strategy(strategy).probability
     given = {name: value for name, value in asdict(logs).items() if settings.get(name) is not None}
@@ -114,13 +112,13 @@ def _pilot(edition: Edition, days: Days, advice: Floats, path: str, since: date,
 
 def _paper_preset(pool: "Pool", edition: Edition, steps: Steps, notes: list[str]) -> dict[str, Floats]:
     """The policy that `--preset paper` learns from the version's own days, if they are enough for it."""
-    from irl_dist.pipeline.learning import learn
+    from irl_dist.training.stages import learn
 
     if edition.settings.preset:
         return {"paper": edition.strategy().probability}
     # The preset has one policy for all hours, so one slot a day is enough.
     settings = TrainSettings(
-        preset="paper", slots="0", weekend=edition.settings.weekend, holidays=edition.settings.holidays
+        preset="paper", slots=(0,), weekend=edition.settings.weekend, holidays=edition.settings.holidays
     )
     regions = streets_of(edition.network, settings)
     streets = replace(edition.streets, region=regions.region, cells=regions.cells)

@@ -11,21 +11,20 @@ from numpy.typing import ArrayLike
 
 from irl_dist.arrays import Bools, Ints
 from irl_dist.errors import InputError
+from irl_dist.explaining.area import Area
+from irl_dist.explaining.conditions import slot_conditions, time_step_s
+from irl_dist.explaining.decisions import draw_decisions
+from irl_dist.explaining.layer import unexplained_layer
+from irl_dist.explaining.model import SlotModels, build_model
+from irl_dist.explaining.results import Evidence
+from irl_dist.explaining.rewards import CandidateReward, Moves, built_in_rewards, column_reward, reward_values
 from irl_dist.files import Location, replacing
+from irl_dist.fleet.activity import Activity
 from irl_dist.irl.explain import Study
+from irl_dist.learning.demand import Demand
 from irl_dist.settings.explaining import FEWEST_DECISIONS, ExplainSettings
 from irl_dist.settings.fields import require, split_settings
-from irl_dist.settings.logs import listed
 from irl_dist.store.edition import Edition
-from irl_dist.taxi.activity import Activity
-from irl_dist.taxi.demand import Demand
-from irl_dist.taxi.explain.area import Area
-from irl_dist.taxi.explain.conditions import slot_conditions, time_step_s
-from irl_dist.taxi.explain.decisions import draw_decisions
-from irl_dist.taxi.explain.layer import unexplained_layer
-from irl_dist.taxi.explain.model import SlotModels, build_model
-from irl_dist.taxi.explain.results import Evidence
-from irl_dist.taxi.explain.rewards import Moves, Reward, built_in_rewards, column_reward, reward_values
 
 RewardFunctions = Mapping[str, Callable[[Moves], ArrayLike]]
 
@@ -92,13 +91,13 @@ def explain(
     }
 
 
-def _candidates(edition: Edition, options: ExplainSettings, functions: RewardFunctions) -> dict[str, Reward]:
+def _candidates(edition: Edition, options: ExplainSettings, functions: RewardFunctions) -> dict[str, CandidateReward]:
     built_in = built_in_rewards(edition.network)
-    wanted = listed(options.only) or list(built_in)
+    wanted = options.only or list(built_in)
     require(set(wanted) <= set(built_in), "only", options.only, f"list some of {','.join(built_in)}")
     candidates = {name: built_in[name] for name in wanted}
     own = [(name, column_reward(edition.network, name, way)) for name, way in options.columns.items()]
-    for name, reward in own + [(name, Reward(f"more {name}", one)) for name, one in functions.items()]:
+    for name, reward in own + [(name, CandidateReward(f"more {name}", one)) for name, one in functions.items()]:
         if name in candidates:
             raise InputError(f"Two rewards are named {name!r}. Rename yours, or leave the other out with --only.")
         candidates[name] = reward
@@ -145,7 +144,7 @@ def _study(
     edition: Edition,
     activity: Activity,
     area: Area,
-    rewards: dict[str, Reward],
+    rewards: dict[str, CandidateReward],
     slot: Ints,
     moves: Ints,
     horizon_min: int,

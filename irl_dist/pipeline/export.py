@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from irl_dist.columns import to_arrow
 from irl_dist.errors import InputError
 from irl_dist.files import Location, replacing
-from irl_dist.roads.columns import to_arrow
 from irl_dist.store.edition import Edition
 
 ROAD_DRIVERS = {
@@ -86,7 +86,7 @@ def _write(table: pa.Table, path: Location) -> str:
 def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> str:
     import geopandas
 
-    from irl_dist.roads.prepare import road_shapes
+    from irl_dist.pipeline.roads import road_shapes
 
     own, forecast = edition.strategy(strategy), edition.forecast
     by_slot = {
@@ -150,7 +150,7 @@ def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]
 def _write_features(edition: Edition, folder: Path) -> list[str]:
     from scipy.sparse import save_npz
 
-    from irl_dist.taxi.reward import features_of
+    from irl_dist.learning.reward import features_of
 
     activity = edition.days.activity(edition.calendar)
     demonstrators = edition.demonstrators(activity)

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.errors import InputError, IrlDistError
-from irl_dist.taxi.slots import EPOCH, Calendar
-from irl_dist.taxi.tuning import MIN_TRIAL_DAYS
+from irl_dist.fleet.calendar import EPOCH, Calendar
 from irl_dist.traces.clean import check_flag
 from irl_dist.traces.matching.quality import MIN_MATCHED
 from irl_dist.traces.tally import Tally
+from irl_dist.training.tuning import MIN_TRIAL_DAYS
 
 VOLUME_RATIO = 1.5  # Days of one kind differ by far less; half a day or half a fleet, by more.
 MATCH_RATE_DROP = 0.1

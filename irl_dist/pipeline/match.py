@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from irl_dist.arrays import Floats
+from irl_dist.columns import to_arrow, to_strings
 from irl_dist.errors import InputError
 from irl_dist.files import Location, replacing
-from irl_dist.roads.columns import to_arrow, to_strings
 from irl_dist.roads.network import Network
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import map_batches

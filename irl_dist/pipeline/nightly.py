@@ -10,25 +10,26 @@ from typing import TYPE_CHECKING, Any
 from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError, IrlDistError, StoreError
 from irl_dist.files import Location
+from irl_dist.fleet.calendar import Calendar
 from irl_dist.pipeline import gate
-from irl_dist.pipeline.candidate import Job, build_candidate, read_inputs, training_key
-from irl_dist.pipeline.ledger import Ledger
-from irl_dist.pipeline.progress import Steps
-from irl_dist.pipeline.scoring import Unseen
+from irl_dist.progress import Steps
 from irl_dist.roads.network import Network
+from irl_dist.roads.streets import Streets
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.nightly import NO_REPORT, NightlySettings
 from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 from irl_dist.store.days import Days
+from irl_dist.store.draft import Draft, drafting
 from irl_dist.store.edition import Edition
 from irl_dist.store.layout import REPORT
-from irl_dist.store.store import DamageError, Draft, Store
-from irl_dist.taxi.slots import Calendar
-from irl_dist.taxi.streets import Streets
+from irl_dist.store.store import DamageError, Store
+from irl_dist.training.candidate import Job, build_candidate, read_inputs, training_key
+from irl_dist.training.ledger import Ledger
+from irl_dist.training.scoring import Unseen
 
 if TYPE_CHECKING:
-    from irl_dist.pipeline.intake import Intake
+    from irl_dist.training.ingest import Intake
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def nightly(
     night = _Night(job.on(last - timedelta(days=rules.window_days - 1), last), store, rules)
     record, details = night.record, {}
     try:
-        with store.draft() as draft:
+        with drafting(store) as draft:
             details = night.train(draft, run, kept.keep)
         record["report"] = _write_report(store, rules.report, night.steps)
     except _RepeatedError as repeated:
@@ -202,7 +203,7 @@ def _score(outgoing: Edition, network: Network, days: Days, day: date) -> dict[s
     if not (batches := [batch for batch in days.batches if batch.day == day]):
         return {"not_scored": "the day is missing"}
     try:
-        judge = Unseen.of(outgoing, Days(days.shelf, batches), [day]).judge
+        judge = Unseen.of(outgoing, Days(days.source, batches), [day]).judge
         policies = {name: outgoing.strategy(name).probability for name in (outgoing.strategies[0], "fleet")}
     except (DamageError, InputError) as error:
         return {"not_scored": str(error)}

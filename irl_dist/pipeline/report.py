@@ -6,7 +6,7 @@ from typing import Any
 
 from irl_dist.errors import InputError, SolverError
 from irl_dist.files import Location
-from irl_dist.pipeline.progress import Steps
+from irl_dist.progress import Steps
 from irl_dist.report import page
 from irl_dist.report.charts import evaluation_charts
 from irl_dist.store.store import Store

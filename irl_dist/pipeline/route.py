@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from irl_dist.advice.ways import both_sides, cheapest_way
 from irl_dist.errors import InputError
 from irl_dist.roads.roadmap import RoadMap
+from irl_dist.roads.streets import AVOIDED_DETOUR
 from irl_dist.store.edition import Edition
-from irl_dist.taxi.navigation.ways import both_sides, cheapest_way
-from irl_dist.taxi.streets import AVOIDED_DETOUR
 
 Point = str | Sequence[float]
 

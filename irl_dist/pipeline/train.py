@@ -5,7 +5,7 @@ from typing import Any
 
 from irl_dist.distributed.connection import launch
 from irl_dist.files import Location
-from irl_dist.pipeline.progress import Steps
+from irl_dist.progress import Steps
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
@@ -19,11 +19,12 @@ def train(traces: Location, roads: Location | None = None, out: Location = "stor
     logs, training, run, kept = split_settings(settings, LogSettings, TrainSettings, RunSettings, KeepSettings)
     with launch(run.address, run.workers) as connect:
         # A private cluster starts during these imports.
-        from irl_dist.pipeline.candidate import Job, build_candidate
+        from irl_dist.store.draft import drafting
         from irl_dist.store.store import Store
+        from irl_dist.training.candidate import Job, build_candidate
 
         job, store = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training), Store(out)
-        with store.draft() as draft:
+        with drafting(store) as draft:
             candidate = build_candidate(job, connect, store, draft, Steps())
             version = draft.publish(candidate.files, candidate.details, kept.keep)
     return {"store": store.location, "version": version.id, **version.details, "run": candidate.run}

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from h3.api.basic_str import cell_to_boundary
 
+from irl_dist import ragged
+from irl_dist.advice import routes as advice
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.columns import to_arrow
+from irl_dist.fleet.activity import MAX_SEARCH_MIN
 from irl_dist.report.crowd import GAP_SQUARE_M, Crowd
 from irl_dist.report.layers import RISING, Layer, busiest_slot, busy_area
 from irl_dist.report.packing import pack, pack_json
-from irl_dist.roads import ragged
-from irl_dist.roads.columns import to_arrow
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
-from irl_dist.taxi import advice
-from irl_dist.taxi.simulation import MAX_SEARCH_MIN
 
 # Roads times slots. Each takes about 18 bytes of the page, which is meant to go by mail.
 MAX_ROAD_SLOTS = 800_000

@@ -7,11 +7,11 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats
 from irl_dist.files import Location, replacing
 from irl_dist.report.charts import slot_label, span_label
 from irl_dist.report.layers import Layer, busiest_slot, busy_area
-from irl_dist.roads import ragged
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 

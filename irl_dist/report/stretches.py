@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.columns import dense_numbers, to_numpy
 from irl_dist.report.crowd import Crowd
-from irl_dist.roads.columns import dense_numbers, to_numpy
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 

@@ -8,10 +8,10 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.roads.network import Network
 
 # From (x, y), `length_m` along the unit vector (east, north). It starts `offset_m` along its road.
@@ -93,7 +93,7 @@ def _segments(network: Network) -> NDArray[Any]:
     return segments
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def _list_segments(segments: Any, side: int, cell_m: float, margin_m: float, cell_end: Ints, listed: Ints) -> None:
     """Count each cell's segments if `listed` is empty. Else fill it backwards, turning ends into starts."""
     for index in range(len(segments) - 1, -1, -1):
@@ -141,7 +141,7 @@ def snap(
     return found
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@kernel(_nrt=False)
 def _snap(grid: Grid, x: Floats, y: Floats, heading: Floats, allowed: Bools, radius_m: float, found: Any) -> None:
     roads, offsets_m, distances_m = found
     wrap = grid.side - 1

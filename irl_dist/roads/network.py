@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.columns import dense_numbers, from_lists, to_arrow, to_lists, to_numpy
 from irl_dist.errors import InputError
-from irl_dist.roads import ragged
-from irl_dist.roads.columns import dense_numbers, from_lists, to_arrow, to_lists, to_numpy
 from irl_dist.roads.components import components
 from irl_dist.roads.geometry import Projection, distance_along, point_along
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.columns import whole
 from irl_dist.errors import InputError
-from irl_dist.roads.columns import whole
 from irl_dist.roads.grid import build_grid, snap
 from irl_dist.roads.network import Network
 

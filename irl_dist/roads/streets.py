@@ -1,58 +1,62 @@
-"""Ridges of pixels as smooth streets that meet at single junctions."""
+"""The network as advice sees it: which turns are open, and which roads are neighbours."""
+
+from dataclasses import dataclass
 
 import numpy as np
-import shapely
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
-from irl_dist.arrays import Ints
-from irl_dist.roads.components import components
-from irl_dist.roads.geofile import Shapes
-from irl_dist.roads.geometry import Places
+from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.network import Network
 
-SMOOTHING_ROUNDS = 6  # Enough to take the steps out of a diagonal of pixels.
-JUNCTION_M = 25.0  # Forks closer than this are one junction.
-MIN_DEAD_END_M = 50.0
-SIMPLIFY_M = 3.0
+AVOIDED_DETOUR = 20.0  # A cab outside the core takes a way this many times longer rather than an avoided road.
 
 
-def trace_streets(place: Places, links: Ints) -> Shapes:
-    """Lines in metres from junction to junction. `links` holds pairs of rows of `place`."""
-    used, links = np.unique(links, return_inverse=True)
-    place = place[used]
-    one, other = links.T
-    neighbours = coo_array((np.ones(2 * len(links)), (links.ravel(), links[:, ::-1].ravel()))).tocsr()
-    degree = neighbours.sum(axis=1)
-    for _ in range(SMOOTHING_ROUNDS):
-        place = (place + neighbours @ place / degree) / 2
-    ends = np.stack([place[one], place[other]], axis=1)
-    streets = _merged(shapely.linestrings(ends.real, ends.imag))
-    node = end_nodes(streets)[1]
-    is_dead_end = (np.bincount(node.ravel())[node] == 1).any(axis=0)
-    streets = _merged(streets[~is_dead_end | (shapely.length(streets) >= MIN_DEAD_END_M)])
-    return shapely.simplify(_with_single_junctions(streets), SIMPLIFY_M) if len(streets) else streets
+@dataclass(frozen=True, eq=False)
+class Streets:
+    network: Network
+    avoided: Bools  # [roads]
+    core: Bools  # [roads]: where advice stays, once it is there
+    leads_to_core: Bools  # [roads]
+    open_turn: Bools  # [turns]; every road with a turn has an open one
+    region: Ints  # [roads], numbered from 0
+    cells: Ints  # [regions]: H3 indexes
+
+    @classmethod
+    def of(cls, network: Network, road_cells: Ints, avoided: Bools | None = None) -> "Streets":
+        avoided = np.zeros(len(network), bool) if avoided is None else avoided
+        core = network.strong_core(~avoided) if avoided.any() else network.core
+        away = cost_to(network, network.length_m * np.where(avoided, AVOIDED_DETOUR, 1), core)
+        leaving, entering = away[network.turn_from], away[network.turn_to]
+        best = np.full(len(network), np.inf)
+        np.minimum.at(best, network.turn_from, entering)
+        open_turn = np.isinf(leaving) | (entering == best[network.turn_from])
+        cells, region = np.unique(road_cells, return_inverse=True)
+        return cls(network, avoided, core, np.isfinite(away), open_turn, region, cells)
+
+    def per_road(self, by_turn: Floats) -> Floats:
+        """The sum over each road's turns."""
+        turns = len(by_turn)
+        own = (np.ones(turns, by_turn.dtype), np.arange(turns, dtype=np.int32), self.network.turn_start)
+        return csr_array(own, shape=(len(self.network), turns)) @ by_turn
+
+    def as_policy(self, weights: Floats) -> Floats:
+        """[turns, slots]: the open turns' weights, scaled to sum to 1 for each road."""
+        weights = weights * self.open_turn[:, None]
+        return weights / self.per_road(weights)[self.network.turn_from]
+
+    def spread(self, by_road: Floats, hops: int) -> Floats:
+        """Each road's mean over the roads that share its junctions, taken `hops` times over."""
+        ends = np.column_stack([self.network.tail, self.network.head]).ravel()
+        meets = csr_array((np.full(len(ends), 0.5, np.float32), ends, np.arange(0, len(ends) + 1, 2)))
+        at_junction = csr_array(meets.T / meets.sum(axis=0)[:, None])
+        for _ in range(hops):
+            by_road = meets @ (at_junction @ by_road)
+        return by_road
 
 
-def end_nodes(streets: Shapes) -> tuple[Places, Ints]:
-    """The places at which streets end, and the number of each street's first and last."""
-    ends = np.stack([shapely.get_coordinates(shapely.get_point(streets, end)) @ (1, 1j) for end in (0, -1)])
-    return np.unique(ends, return_inverse=True)
-
-
-def _merged(lines: Shapes) -> Shapes:
-    return shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
-
-
-def _with_single_junctions(streets: Shapes) -> Shapes:
-    place, node = end_nodes(streets)
-    is_short = shapely.length(streets) < JUNCTION_M
-    junction = components(node[0, is_short], node[1, is_short], len(place))
-    centre = np.column_stack([np.bincount(junction, axis) / np.bincount(junction) for axis in (place.real, place.imag)])
-    streets, (tail, head) = streets[~is_short], junction[node[:, ~is_short]]
-    points, street = shapely.get_coordinates(streets, return_index=True)
-    is_first, is_last = np.diff(street, prepend=-1) != 0, np.diff(street, append=-1) != 0
-    points[is_first], points[is_last] = centre[tail], centre[head]
-    # Ridges bend towards a junction's busiest corner; a street runs straight into it.
-    to_end_m = np.minimum(*(np.hypot(*(points - centre[end[street]]).T) for end in (tail, head)))
-    is_kept = is_first | is_last | (to_end_m > JUNCTION_M)
-    streets = shapely.linestrings(points[is_kept], indices=street[is_kept])
-    return streets[shapely.length(streets) > 0]
+def cost_to(network: Network, road_cost: Floats, goals: Bools) -> Floats:
+    """The least cost from the start of each road to the start of a goal, by legal turns."""
+    steps = (road_cost[network.turn_from], network.turn_to, network.turn_start)
+    backwards = csr_array(steps, shape=(len(network), len(network))).T
+    return dijkstra(backwards, indices=np.flatnonzero(goals), min_only=True)

@@ -6,7 +6,7 @@ import zoneinfo
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from irl_dist.settings.fields import require, setting
+from irl_dist.settings.fields import Settings, list_setting, require, setting
 
 ROLES = ("vehicle", "time", "date", "lon", "lat", "occupied", "vacant")
 OPTIONAL_ROLES = ("driver", "booked", "fare", "speed", "heading")
@@ -16,17 +16,13 @@ _ZONE_REMEDY = "name a zone of the tz database, such as America/Los_Angeles"
 _FORMAT_REMEDY = "use each field once: %m is the month, and %M the minute"
 
 
-def listed(text: str | None) -> list[str]:
-    """The items of a comma-separated setting, in lower case."""
-    return [item.strip().lower() for item in text.split(",")] if text else []
-
-
 @dataclass(frozen=True)
-class LogSettings:
-    columns: str | None = setting(
-        None,
+class LogSettings(Settings):
+    columns: tuple[str, ...] = list_setting(
+        (),
         "The logs' columns in order, where the header is missing or unknown: lat,lon,occupied,time. "
         "Also vehicle, date, vacant, driver, booked, fare, speed, heading; _ skips one.",
+        str.lower,
     )
     timezone: str | None = setting(None, "The city's zone, such as Europe/Helsinki.")
     encoding: str = setting("utf-8", "The logs' encoding, such as gb18030, cp1252 or utf-16.")
@@ -34,12 +30,14 @@ class LogSettings:
     log_date: str | None = setting(
         None, "The date of logs that hold only the time of day: 2018-01-04, or from-name for each file's own."
     )
-    occupied_values: str | None = setting(None, "The flag's values that mean occupied, such as 1,hired.")
-    vacant_values: str | None = setting(None, "The flag's values that mean vacant, such as 0,free.")
+    occupied_values: tuple[str, ...] = list_setting(
+        (), "The flag's values that mean occupied, such as 1,hired.", str.lower
+    )
+    vacant_values: tuple[str, ...] = list_setting((), "The flag's values that mean vacant, such as 0,free.", str.lower)
     trust_flag: bool = setting(False, "Accept the flag's sense even where occupied cabs stand for hours.")
     coordinates: str = setting("wgs84", "The logs' coordinates: wgs84, gcj02 or bd09.")
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         self._check_columns()
         zone, date = self.timezone, self.log_date
         is_date = date is None or date == DATE_FROM_NAME or accepts(datetime.date.fromisoformat, date)
@@ -49,13 +47,13 @@ class LogSettings:
         fields = re.findall("%[A-Za-z]", self.time_format or "")
         require(len(set(fields)) == len(fields), "time_format", self.time_format, _FORMAT_REMEDY)
         require(self.coordinates in COORDINATES, "coordinates", self.coordinates, "use wgs84, gcj02 or bd09")
-        shared = set(listed(self.occupied_values)) & set(listed(self.vacant_values))
+        shared = set(self.occupied_values) & set(self.vacant_values)
         require(not shared, "vacant_values", self.vacant_values, "list no value of --occupied-values")
 
     def _check_columns(self) -> None:
-        if self.columns is None:
+        if not self.columns:
             return
-        roles = [role for role in listed(self.columns) if role != "_"]
+        roles = [role for role in self.columns if role != "_"]
         known = ROLES + OPTIONAL_ROLES
         for holds, remedy in [
             (set(roles) <= set(known), f"use only {', '.join(known)}, and _ for a column to skip"),

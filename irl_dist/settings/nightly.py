@@ -3,7 +3,7 @@
 import datetime
 from dataclasses import dataclass
 
-from irl_dist.settings.fields import require, setting
+from irl_dist.settings.fields import Settings, require, setting
 from irl_dist.settings.logs import accepts
 
 NO_REPORT = "none"
@@ -11,7 +11,7 @@ MAX_WINDOW_DAYS = 3660
 
 
 @dataclass(frozen=True)
-class NightlySettings:
+class NightlySettings(Settings):
     date: str | None = setting(
         None, "The window's last service day, as 2008-06-04. Default: the last whole one, by the clock."
     )
@@ -21,7 +21,7 @@ class NightlySettings:
         None, "Where to write a new version's report, or none. Default: report.html in a local store."
     )
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         is_date = self.date is None or accepts(datetime.date.fromisoformat, str(self.date))
         require(is_date and "1970" <= str(self.date or 1970) < "9999", "date", self.date, "write YYYY-MM-DD")
         is_window = self.window_days in range(1, MAX_WINDOW_DAYS + 1)

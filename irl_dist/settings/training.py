@@ -3,20 +3,25 @@
 from dataclasses import dataclass
 from datetime import date
 
-from irl_dist.settings.fields import require, setting
-from irl_dist.settings.logs import accepts, listed
+from irl_dist.settings.fields import Settings, list_setting, require, setting
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 RANKINGS = ("search-time", "vacant-share", "fare")
 REVISIONS = ("prune", "swap", "incremental")
+_HOURS_REMEDY = "list rising hours from 0 to 23, such as 0,7,10,16,20"
+_DATES_REMEDY = "list dates as YYYY-MM-DD"
 
 
 @dataclass(frozen=True)
-class TrainSettings:
+class TrainSettings(Settings):
     day_start_hour: int = setting(3, "The local hour at which a service day starts.")
-    slots: str = setting("0,3,6,9,12,15,18,21", "The local hours at which time slots start.")
-    weekend: str = setting("sat,sun", "The days of the weekend.")
-    holidays: str | None = setting(None, "Dates that count as weekend days: 2008-05-26,2008-07-04.")
+    slots: tuple[int, ...] = list_setting(
+        (0, 3, 6, 9, 12, 15, 18, 21), "The local hours at which time slots start.", int, _HOURS_REMEDY
+    )
+    weekend: tuple[str, ...] = list_setting(("sat", "sun"), "The days of the weekend.", str.lower)
+    holidays: tuple[date, ...] = list_setting(
+        (), "Dates that count as weekend days: 2008-05-26,2008-07-04.", date.fromisoformat, _DATES_REMEDY
+    )
     rank_by: str = setting("search-time", "What makes a shift good: search-time, vacant-share or fare.")
     scores: str | None = setting(
         None, "Rank by this CSV instead: vehicle, score (higher is better) and, per shift, a time within it."
@@ -32,16 +37,12 @@ class TrainSettings:
     )
     preset: str | None = setting(None, "paper: the 2011 method's settings, in place of the tuned ones.")
 
-    def __post_init__(self) -> None:
-        hours = listed(self.slots)
-        are_hours = all(hour.isdecimal() and int(hour) < 24 for hour in hours)
-        rising = are_hours and hours and list(self.slot_hours) == sorted(set(self.slot_hours))
-        are_dates = all(accepts(date.fromisoformat, day) for day in listed(self.holidays))
+    def check(self) -> None:
+        rising = self.slots and list(self.slots) == sorted(set(self.slots) & set(range(24)))
         for name, holds, remedy in [
             ("day_start_hour", self.day_start_hour in range(24), "give an hour from 0 to 23"),
-            ("slots", bool(rising), "list rising hours from 0 to 23, such as 0,7,10,16,20"),
-            ("weekend", set(listed(self.weekend)) <= set(WEEKDAYS), f"list some of {','.join(WEEKDAYS)}"),
-            ("holidays", are_dates, "list dates as YYYY-MM-DD"),
+            ("slots", bool(rising), _HOURS_REMEDY),
+            ("weekend", set(self.weekend) <= set(WEEKDAYS), f"list some of {','.join(WEEKDAYS)}"),
             ("rank_by", self.rank_by in RANKINGS, f"use one of {', '.join(RANKINGS)}"),
             ("rank_by", not self.scores or self.rank_by == RANKINGS[0], "leave it out with --scores"),
             ("revise_ranks", self.revise_ranks in (None, *REVISIONS), f"use one of {', '.join(REVISIONS)}"),
@@ -54,25 +55,21 @@ class TrainSettings:
         ]:
             require(holds, name, getattr(self, name), remedy)
 
-    @property
-    def slot_hours(self) -> tuple[int, ...]:
-        return tuple(map(int, listed(self.slots)))
-
 
 @dataclass(frozen=True)
-class RunSettings:
+class RunSettings(Settings):
     """Where a job runs. These never change its result."""
 
     address: str | None = setting(None, "A Ray cluster. Default: the one that this job runs in, else this machine.")
     workers: int | None = setting(None, "How many cores to use. Default: all.")
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         require(self.workers is None or self.workers >= 1, "workers", self.workers, "give 1 or more")
 
 
 @dataclass(frozen=True)
-class KeepSettings:
+class KeepSettings(Settings):
     keep: int = setting(14, "How many versions the store keeps. The current one always stays.")
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         require(self.keep >= 1, "keep", self.keep, "give 1 or more")

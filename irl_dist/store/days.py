@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from irl_dist.arrays import Bools, Ints
-from irl_dist.roads.columns import to_arrow, to_numpy
+from irl_dist.columns import to_arrow, to_numpy
+from irl_dist.fleet.activity import Activity, NamedRuns
+from irl_dist.fleet.calendar import Calendar
 from irl_dist.roads.network import Network
 from irl_dist.roads.regions import road_cells
 from irl_dist.store.store import Store, StoredFile
-from irl_dist.taxi.activity import Activity, NamedRuns
-from irl_dist.taxi.slots import Calendar
 from irl_dist.traces.fixes import OCCUPIED, VACANT
 from irl_dist.traces.runs import Passes, Runs
 
@@ -41,7 +41,7 @@ class InMemory:
         return pq.ParquetFile(pa.BufferReader(file))
 
 
-Shelf = Store | InMemory
+DayFiles = Store | InMemory
 
 
 class Batch(NamedTuple):
@@ -65,7 +65,7 @@ def file_cells(network: Network) -> Ints:
 
 
 def write_batch(
-    shelf: Shelf,
+    source: DayFiles,
     folder: str,
     key: str,
     named: NamedRuns,
@@ -84,7 +84,7 @@ def write_batch(
         rows = rows.take(np.argsort(cells.take(rows), kind="stable"))
         columns = {"cell": cells.take(rows).astype(np.int32)}
         columns |= {column: values.take(rows) for column, values in passes._asdict().items()}
-        return shelf.write_table(
+        return source.write_table(
             folder,
             f"{name}-{kind}",
             _to_table(columns),
@@ -97,15 +97,15 @@ def write_batch(
 
     with ThreadPoolExecutor(len(KINDS)) as writers:  # One file is encoded while another waits for the disk.
         files = [
-            writers.submit(shelf.write_table, folder, f"{name}-runs", runs, compression="lz4", use_dictionary=False),
+            writers.submit(source.write_table, folder, f"{name}-runs", runs, compression="lz4", use_dictionary=False),
             writers.submit(write_passes, "searches", VACANT),
             writers.submit(write_passes, "trips", OCCUPIED),
         ]
     return Batch(named.day, key, {kind: file.result() for kind, file in zip(KINDS, files, strict=True)})
 
 
-def batch_facts(shelf: Shelf, batch: Batch) -> dict[str, Any]:
-    return json.loads(shelf.open_parquet(batch.files["runs"]).schema_arrow.metadata[b"facts"])
+def batch_facts(source: DayFiles, batch: Batch) -> dict[str, Any]:
+    return json.loads(source.open_parquet(batch.files["runs"]).schema_arrow.metadata[b"facts"])
 
 
 def manifest_files(batches: Sequence[Batch]) -> dict[str, StoredFile]:
@@ -129,7 +129,7 @@ def listed_batches(files: dict[str, StoredFile]) -> list[Batch]:
 class Days:
     """Some batches, with their runs numbered through in order."""
 
-    shelf: Shelf
+    source: DayFiles
     batches: Sequence[Batch]
 
     def activity(self, calendar: Calendar) -> Activity:
@@ -141,7 +141,7 @@ class Days:
         """Each batch's passes of "searches" or "trips". Given some roads and `file_cells`, it reads only theirs."""
         first_run = 0
         for batch in self.batches:
-            file = self.shelf.open_parquet(batch.files[kind])
+            file = self.source.open_parquet(batch.files[kind])
             groups = list(range(file.num_row_groups))
             if roads is not None and cell_of_road is not None:
                 wanted = np.bincount(cell_of_road, roads) > 0
@@ -157,10 +157,10 @@ class Days:
                     own = np.flatnonzero(roads.take(passes.road))
                     passes = Passes._make(column.take(own) for column in passes)
                 yield passes
-            first_run += self.shelf.open_parquet(batch.files["runs"]).metadata.num_rows
+            first_run += self.source.open_parquet(batch.files["runs"]).metadata.num_rows
 
     def _runs(self, batch: Batch) -> NamedRuns:
-        table = self.shelf.open_parquet(batch.files["runs"]).read(list(Runs._fields))
+        table = self.source.open_parquet(batch.files["runs"]).read(list(Runs._fields))
         facts = json.loads(table.schema.metadata[b"facts"])
         return NamedRuns(batch.day, Runs(*map(to_numpy, table.columns)), facts["vehicles"], facts["drivers"])
 

@@ -2,24 +2,35 @@
 
 import logging
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from irl_dist.errors import InputError, StoreError
 from irl_dist.store import layout, manifest
 from irl_dist.store.manifest import Pointer, StoredFile, Version
-
-if TYPE_CHECKING:
-    from irl_dist.store.store import Store
+from irl_dist.store.store import Store
 
 log = logging.getLogger(__name__)
 
 
-class Draft:
-    """Made by `Store.draft`, under the writer's lock. The driver and the workers write under `folder`."""
+@contextmanager
+def drafting(store: Store) -> Iterator["Draft"]:
+    """Lock the store for a new version. Unless that is published, the store is left as it was."""
+    with store.backend.lock():
+        draft = Draft(store)
+        try:
+            store.backend.make_folder(draft.folder)
+            yield draft
+        finally:
+            draft.discard_unless_published()
 
-    def __init__(self, store: "Store") -> None:
+
+class Draft:
+    """Made by `drafting`, under the writer's lock. The driver and the workers write under `folder`."""
+
+    def __init__(self, store: Store) -> None:
         self._store = store
         self._base, self._tag = store.read_pointer()
         self._earlier = self._base.manifests if self._base else {}

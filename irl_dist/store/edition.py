@@ -8,18 +8,18 @@ import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
+from irl_dist.fleet.calendar import Calendar
+from irl_dist.learning.costs import RoadCosts
 from irl_dist.roads.network import Network
 from irl_dist.settings.training import TrainSettings
 from irl_dist.store.store import Store, Version
 from irl_dist.store.tables import Arrays, read_arrays
-from irl_dist.taxi.navigation.costs import RoadCosts
-from irl_dist.taxi.slots import Calendar
 
 if TYPE_CHECKING:
+    from irl_dist.fleet.activity import Activity
+    from irl_dist.learning.demonstrators import Demonstrators
+    from irl_dist.roads.streets import Streets
     from irl_dist.store.days import Days
-    from irl_dist.taxi.activity import Activity
-    from irl_dist.taxi.demonstrators import Demonstrators
-    from irl_dist.taxi.streets import Streets
 
 
 class Forecast(NamedTuple):
@@ -84,7 +84,7 @@ class Edition:
 
     @cached_property
     def streets(self) -> "Streets":
-        from irl_dist.taxi.streets import Streets
+        from irl_dist.roads.streets import Streets
 
         return Streets.of(self.network, self.findings.cell, self.findings.avoided)
 
@@ -97,7 +97,7 @@ class Edition:
 
     def demonstrators(self, activity: "Activity") -> "Demonstrators":
         """Those of the table "demonstrators", given the activity of the version's days. Their scores may differ."""
-        from irl_dist.taxi.demonstrators import find_cabs, find_stints
+        from irl_dist.learning.demonstrators import find_cabs, find_stints
 
         return find_cabs(activity, np.ones(len(activity.days), bool)) if self.settings.preset else find_stints(activity)
 

@@ -6,8 +6,8 @@ manifests, so moving the pointer publishes a version all at once.
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +18,6 @@ import pyarrow.parquet as pq
 
 from irl_dist.errors import InputError, StoreError
 from irl_dist.store import layout, manifest
-from irl_dist.store.draft import Draft
 from irl_dist.store.folder import Folder
 from irl_dist.store.layout import DamageError
 from irl_dist.store.manifest import Pointer, StoredFile, Version, describe_file
@@ -26,7 +25,7 @@ from irl_dist.store.manifest import Pointer, StoredFile, Version, describe_file
 if TYPE_CHECKING:
     from irl_dist.store.bucket import Bucket
 
-__all__ = ["DamageError", "Draft", "Store", "StoredFile", "Version"]
+__all__ = ["DamageError", "Store", "StoredFile", "Version"]
 
 # Over a year of nights, at a few kilobytes each.
 KEPT_RECORDS = 400
@@ -125,17 +124,6 @@ class Store:
         version = manifest.decode_version(content, f"{self.location}/{file.path}")
         self._verified(file, content)
         return version
-
-    @contextmanager
-    def draft(self) -> Iterator[Draft]:
-        """Lock the store for a new version. Unless that is published, the store is left as it was."""
-        with self.backend.lock():
-            draft = Draft(self)
-            try:
-                self.backend.make_folder(draft.folder)
-                yield draft
-            finally:
-                draft.discard_unless_published()
 
     def rollback(self, id: str | None = None) -> Version:
         """Make a version current, if its files are intact. By default, the one that was current before."""

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from irl_dist.roads.columns import to_arrow, to_numpy
+from irl_dist.columns import to_arrow, to_numpy
 from irl_dist.store.store import Store, StoredFile
 
 Arrays = dict[str, NDArray[Any]]

@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 
 from irl_dist.arrays import Ints
+from irl_dist.columns import to_arrow
 from irl_dist.cores import usable_cores
-from irl_dist.roads.columns import to_arrow
 from irl_dist.traces.clean import clean
 from irl_dist.traces.fixes import Fixes
 from irl_dist.traces.logs import LogPlan, read_chunk
-from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.tally import Tally
+from irl_dist.traces.values import Labels
 
 T = TypeVar("T")
 

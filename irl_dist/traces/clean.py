@@ -7,12 +7,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.columns import as_numpy
 from irl_dist.errors import InputError
-from irl_dist.roads.columns import as_numpy
 from irl_dist.settings.logs import OPTIONAL_ROLES
 from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes, offsets_m
-from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.tally import Tally
+from irl_dist.traces.values import Labels
 
 NEIGHBOUR_S = 600
 # A step is a jump if it is longer than a cab at 150 km/h and a poor receiver's error can explain.

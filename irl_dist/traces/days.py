@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from irl_dist.roads.columns import as_numpy, to_arrow
+from irl_dist.columns import as_numpy, to_arrow
 
 # A day reads this far back, so that cleaning and matching have settled by its first search,
 LEAD_MS = 20 * 60_000

@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from irl_dist.roads.columns import as_numpy
+from irl_dist.columns import as_numpy
 from irl_dist.settings.logs import OPTIONAL_ROLES, LogSettings
 from irl_dist.traces.clean import clean
 from irl_dist.traces.reading import checks, survey

@@ -11,11 +11,11 @@ from irl_dist import evaluate
 from irl_dist.cli.commands.evaluate import command
 from irl_dist.cli.evaluation import print_evaluation
 from irl_dist.errors import InputError
-from irl_dist.pipeline.later_logs import log_settings
-from irl_dist.pipeline.scoring import Unseen
+from irl_dist.learning import demonstrators
 from irl_dist.store.edition import Edition
-from irl_dist.taxi import demonstrators
 from irl_dist.traces.days import ServiceDays
+from irl_dist.training.later_logs import log_settings
+from irl_dist.training.scoring import Unseen
 from tests.conftest import logs_of
 
 pytestmark = pytest.mark.usefixtures("local_ray")
@@ -119,7 +119,7 @@ def test_stored_columns_serve_files_without_a_header_and_flags_override_what_is_
     (named := tmp_path / "named.csv").write_text("lon,lat,occupied,time\n-122.39488,37.75134,0,1213084687\n")
     assert log_settings(edition, str(bare), {}).columns == "lat,lon,occupied,time"
     settings = log_settings(edition, str(named), {"encoding": "cp1252"})
-    assert (settings.columns, settings.log_date, settings.encoding) == (None, None, "cp1252")
+    assert (settings.columns, settings.log_date, settings.encoding) == ((), None, "cp1252")
     assert settings.timezone == edition.calendar.timezone
 
 

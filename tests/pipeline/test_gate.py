@@ -3,9 +3,9 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from irl_dist.fleet.calendar import Calendar
 from irl_dist.pipeline.gate import check_day, check_trial
 from irl_dist.settings.training import TrainSettings
-from irl_dist.taxi.slots import Calendar
 
 MONDAY = date(2024, 3, 4)
 WEEK = [1000] * 5 + [500] * 2

@@ -9,18 +9,18 @@ import pytest
 from scipy.sparse import load_npz
 
 from irl_dist import export, fit_rank_irl, load_model, train
-from irl_dist.distributed import planning
 from irl_dist.errors import InputError
 from irl_dist.experiments.demo import reward_against_demand
+from irl_dist.fleet.counts import count_days
+from irl_dist.judging.lone_cab import Judge
+from irl_dist.judging.replay import Replay
+from irl_dist.learning.demand import Demand
 from irl_dist.mdp.soft import approach
-from irl_dist.pipeline import ranking
+from irl_dist.planning.recipes import Recipe, make_plans
+from irl_dist.planning.strategies import Estimates
 from irl_dist.store.edition import Edition
-from irl_dist.taxi.counts import count_days
-from irl_dist.taxi.demand import Demand
-from irl_dist.taxi.judging import Judge
-from irl_dist.taxi.recipes import Recipe, make_plans
-from irl_dist.taxi.replay import Replay
-from irl_dist.taxi.strategies import Knowledge
+from irl_dist.training import plan as planning
+from irl_dist.training import rank as ranking
 from tests.conftest import logs_of
 
 pytestmark = pytest.mark.usefixtures("local_ray")
@@ -80,7 +80,7 @@ def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_sto
         activity, streets, every_day, count_days(edition.days.passes(), activity, streets.network, every_day)
     )
     fleet, reward = edition.strategy("fleet").probability, edition.findings.reward
-    true = Knowledge(judge.demand, fleet, reward, judge.starts)
+    true = Estimates(judge.demand, fleet, reward, judge.starts)
     scrambled = true._replace(demand=Demand(judge.demand.minutes, rng.permutation(judge.demand.chance)))
 
     def policy(knowledge, source="reward"):

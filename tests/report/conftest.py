@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from irl_dist.report.page import write_report
+from irl_dist.store.draft import drafting
 from irl_dist.store.edition import Edition
 from irl_dist.store.tables import write_arrays
 from tests.report.browser import chromium
@@ -31,7 +32,7 @@ def republish(city_store, tmp_path):
     def publish(details=(), network=None, arrays=(), keep=None):
         old = Edition.open(shutil.copytree(city_store, tmp_path / "store"))
         store, files = old.store, dict(old.version.files)
-        with store.draft() as draft:
+        with drafting(store) as draft:
             if network:
                 files["network"] = store.write_table(draft.folder, "network", network.to_table())
             files |= {name: write_arrays(store, draft.folder, name, own) for name, own in dict(arrays).items()}

@@ -15,6 +15,7 @@ from irl_dist.cli.app import main
 from irl_dist.errors import InputError, StoreError
 from irl_dist.store import layout
 from irl_dist.store.bucket import Bucket
+from irl_dist.store.draft import drafting
 from irl_dist.store.store import Store
 
 DETAILS = {"first_day": "2008-05-18", "last_day": "2008-06-01", "trial": {"gain": 0.2}}
@@ -31,7 +32,7 @@ def table(value):
 
 
 def publish(store, value, keep=None, reused=None):
-    with store.draft() as draft:
+    with drafting(store) as draft:
         files = {name: store.write_table(draft.folder, f"days/{name}", table(value)) for name in "ab"}
         return draft.publish(files | (reused or {}), DETAILS, keep)
 
@@ -60,7 +61,7 @@ def test_published_versions_are_read_back_in_another_process_object(store):
 
 
 def test_a_retried_write_cannot_change_the_first_file(store):
-    with store.draft() as draft:
+    with drafting(store) as draft:
         first, same, other = (store.write_table(draft.folder, "a", table(value)) for value in (1, 1, 2))
         assert first == same
         assert (store.read_table(first), store.read_table(other)) == (table(1), table(2))
@@ -74,7 +75,7 @@ def test_an_unpublished_draft_leaves_the_store_as_it_was(store, tmp_path, versio
     for value in range(versions):
         publish(store, value)
     before = contents(store)
-    with pytest.raises(KeyboardInterrupt) if interrupted else nullcontext(), store.draft() as draft:
+    with pytest.raises(KeyboardInterrupt) if interrupted else nullcontext(), drafting(store) as draft:
         store.write_table(draft.folder, "days/a", table(9))
         if interrupted:
             raise KeyboardInterrupt
@@ -112,9 +113,10 @@ def test_a_killed_run_blocks_nobody_and_its_files_are_cleared(store):
     first = publish(store, 1)
     script = """if True:
         import os, sys, pyarrow
+        from irl_dist.store.draft import drafting
         from irl_dist.store.store import Store
         store = Store(sys.argv[1])
-        with store.draft() as draft:
+        with drafting(store) as draft:
             store.write_table(draft.folder, "left", pyarrow.table({}))
             os.kill(os.getpid(), 9)"""
     assert subprocess.run([sys.executable, "-c", script, store.location]).returncode == -9
@@ -126,7 +128,7 @@ def test_a_killed_run_blocks_nobody_and_its_files_are_cleared(store):
 
 
 def test_a_second_writer_is_told_that_the_store_is_busy(store):
-    with store.draft() as draft:
+    with drafting(store) as draft:
         file = store.write_table(draft.folder, "a", table(1))
         with pytest.raises(StoreError, match="Another run is writing"):
             publish(store, 2)
@@ -138,7 +140,7 @@ def test_on_s3_a_writer_that_lost_its_lease_publishes_nothing(s3_url, monkeypatc
     monkeypatch.setattr(Bucket, "lock", lambda _: nullcontext())
     store = Store(s3_url)
     publish(store, 1)
-    with store.draft() as slow:
+    with drafting(store) as slow:
         winner = publish(store, 2, keep=1)
         file = store.write_table(slow.folder, "a", table(3))
         with pytest.raises(StoreError, match="Another run changed"):
@@ -174,7 +176,7 @@ def test_readers_see_whole_versions_while_old_ones_are_removed(store):
 
 
 def test_damage_is_named_and_spares_the_other_row_groups(store):
-    with store.draft() as draft:
+    with drafting(store) as draft:
         file = store.write_table(draft.folder, "a", pa.table({"x": range(2000)}), row_group_size=1000)
         version = draft.publish({"a": file}, {}, None)
     content = bytearray(store.backend.read(file.path))

@@ -8,7 +8,7 @@ from irl_dist.traces.days import ServiceDays
 from irl_dist.traces.fixes import Fixes
 from irl_dist.traces.matching import build_matcher, match_fixes
 from irl_dist.traces.runs import Flaw, cut_runs
-from tests.taxi.toy import network_of
+from tests.fleet.toy import network_of
 
 STREET = network_of([(400 * node, 0) for node in range(13)], [(node, node + 1) for node in range(12)])
 

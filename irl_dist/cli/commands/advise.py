@@ -25,13 +25,13 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Say where a vacant cab should drive: at --time, or else now."""
-    from irl_dist.store.model import load_model
+    from irl_dist.advice.model import load_model
 
     if positions is None and (lat is None or lon is None):
         raise InputError("Give the cab's position with --lat and --lon, or a stream of them with --positions.")
     model = load_model(store, version, strategies=[strategy])
     if positions is not None:
-        from irl_dist.pipeline.stream import advise_lines
+        from irl_dist.advice.stream import advise_lines
 
         try:
             lines = sys.stdin.buffer if positions == "-" else open(positions, "rb")  # noqa: PTH123, SIM115

@@ -5,7 +5,8 @@ import typer
 from irl_dist.cli.commands.advise import print_advice
 from irl_dist.cli.options import AsJson
 from irl_dist.cli.output import print_json
-from irl_dist.cli.summary import print_scores, print_summary
+from irl_dist.cli.scores import print_scores
+from irl_dist.cli.summary import print_summary
 
 
 def command(

@@ -16,7 +16,7 @@ _DETAILS = {
 @with_settings(LogSettings)
 def command(traces: Traces, as_json: AsJson = False, **settings: Any) -> None:
     """Show what the logs hold and which rows would be dropped, with no roads and no Ray."""
-    from irl_dist.traces.inspection import inspect_logs
+    from irl_dist.pipeline.inspect import inspect_logs
 
     found = inspect_logs(traces, **settings)
     if as_json:

@@ -4,7 +4,8 @@ import typer
 
 from irl_dist.cli.options import AsJson, OutStore, Traces, with_settings
 from irl_dist.cli.output import print_json
-from irl_dist.cli.summary import percent, print_summary
+from irl_dist.cli.scores import percent
+from irl_dist.cli.summary import print_summary
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.nightly import NightlySettings
 from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings

@@ -13,7 +13,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write the network that a taxi may drive, and say what was done to the file."""
-    from irl_dist.roads.prepare import prepare_roads
+    from irl_dist.pipeline.roads import prepare_roads
 
     summary = prepare_roads(roads, out, area)
     if as_json:

@@ -10,7 +10,7 @@ Target = Annotated[str | None, typer.Argument(help="Default: the version that wa
 
 def command(store: Store, version: Target = None, as_json: AsJson = False) -> None:
     """Make an earlier version the current one."""
-    from irl_dist.store.history import rollback
+    from irl_dist.pipeline.versions import rollback
 
     current = rollback(store, version)
     last_day = current.details.get("last_day")

@@ -6,7 +6,7 @@ from irl_dist.cli.output import print_json, print_table
 
 def command(store: Store, as_json: AsJson = False) -> None:
     """List a store's versions, oldest first."""
-    from irl_dist.store.history import list_versions
+    from irl_dist.pipeline.versions import list_versions
 
     versions = list_versions(store)
     if as_json:

@@ -11,9 +11,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.irl.explain.constraints import Constraints
 from irl_dist.mdp.checks import frozen
 
@@ -87,7 +87,7 @@ def _along_ridges(close_leads: Floats, weights: Floats, rng: np.random.Generator
     return changes / np.abs(changes).max(axis=1, keepdims=True)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@kernel(fastmath={"contract"})
 def _count_violations(tally: Tally, samples: Floats, violations: Floats, lead: Floats, failed: Floats) -> None:
     """For each column of `samples`. The last three arrays have an entry for each, and start as zeros."""
     for row in range(len(tally.counts)):
@@ -102,7 +102,7 @@ def _count_violations(tally: Tally, samples: Floats, violations: Floats, lead: F
             lead[sample], failed[sample] = 0.0, 0.0 if count else fails
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _follow_lines(tally: Tally, changes: Floats, weights: Floats, lead: Floats) -> None:
     """Move `weights`, and their `lead` in each constraint, to the best point along each change in turn."""
     slope = tally.slope
@@ -127,7 +127,7 @@ def _follow_lines(tally: Tally, changes: Floats, weights: Floats, lead: Floats) 
                 lead[row] += step * slope[row]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _best_step(tally: Tally, lead: Floats, first: float, last: float) -> float:
     """The middle of the first stretch, between the steps `first` and `last`, on which most is met."""
     _, floor, counts, slope, opens, closes, gains = tally

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import end_segments
 from irl_dist.roads.network import Network
-from irl_dist.traces.reading.columns import Labels
+from irl_dist.traces.values import Labels
 
 UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
 RIGHT_ANGLE_M = 45.0  # drivers go this much farther to save one turn

@@ -9,12 +9,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from irl_dist import compiling
 from irl_dist.arrays import Floats, Ints
 
 # Without reference counts, handing a tuple of arrays to a helper costs nothing. Kernels allocate nothing.
 # Rewrites serve only array expressions, and they and unused wrappers take time to compile.
 _LEAN: Any = {"_nrt": False, "error_model": "numpy", "no_rewrites": True, "no_cfunc_wrapper": True}
-kernel = njit(cache=True, nogil=True, **_LEAN)
+kernel = compiling.kernel(**_LEAN)
 helper = njit(forceinline=True, no_cpython_wrapper=True, **_LEAN)
 at: Any = np.uint64  # an unsigned index spares the test for a negative one
 # A counter starts as np.int64(0), since a helper would be compiled a second time for a literal.

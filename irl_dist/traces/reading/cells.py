@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from irl_dist.arrays import Ints
 from irl_dist.errors import InputError
-from irl_dist.settings.logs import LogSettings, listed
+from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.reading.files import LogFile, decompressed, is_parquet, open_file
 from irl_dist.traces.reading.header import is_header
 from irl_dist.traces.reading.layout import (
@@ -162,7 +162,7 @@ def _damaged(file: LogFile, error: Exception) -> InputError:
 def _parquet_blocks(stream: IO[bytes], piece: Piece, settings: LogSettings, rows: int) -> Iterator[Block]:
     reader = _open_parquet(stream, piece.file)
     names = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
-    if settings.columns and len(listed(settings.columns)) == len(names):
+    if settings.columns and len(settings.columns) == len(names):
         positions = given_positions(settings)
     elif not settings.columns and is_header(tuple(names)):
         positions = named_positions(names, piece.file)

@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from irl_dist.arrays import Bools
+from irl_dist.columns import as_numpy, to_arrow
 from irl_dist.errors import InputError
-from irl_dist.roads.columns import as_numpy, to_arrow
 from irl_dist.traces.clean import AMONG_SPIKES, SAME_TIME, SPIKE, count_jumps
 from irl_dist.traces.fixes import Fixes, offsets_m
 from irl_dist.traces.reading import rows as rules
 from irl_dist.traces.reading.cells import MALFORMED, Cells
-from irl_dist.traces.reading.columns import Labels, numbers
 from irl_dist.traces.reading.rows import Reading, time_column
 from irl_dist.traces.reading.times import DAY_MS, clock_parts
 from irl_dist.traces.tally import Tally
+from irl_dist.traces.values import Labels, numbers
 
 # Beyond this share of the sample, and this many rows, oddities are no strays but part of the log.
 MAX_ODD_SHARE, MAX_ODD_ROWS = 0.2, 20

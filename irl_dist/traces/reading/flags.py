@@ -6,7 +6,7 @@ from collections import Counter
 import pyarrow as pa
 
 from irl_dist.traces.fixes import OCCUPIED, VACANT
-from irl_dist.traces.reading.columns import Labels
+from irl_dist.traces.values import Labels
 
 BLANK = "blank"
 _YES = ("1", "true", "t", "yes", "y", "on", "是", "wahr", "vrai", "verdadero")

@@ -8,10 +8,10 @@ from statistics import mode
 from typing import NamedTuple
 
 from irl_dist.errors import InputError
-from irl_dist.settings.logs import LogSettings, listed
-from irl_dist.traces.reading.columns import PADDING
+from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.reading.files import LogFile
 from irl_dist.traces.reading.header import candidates, is_header
+from irl_dist.traces.values import PADDING
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # Commas and spaces come last: they also occur within values.
 HEAD_LINES = 100  # The table must begin within these.
@@ -49,7 +49,7 @@ def named_positions(names: Sequence[str], file: LogFile) -> dict[str, int]:
 
 
 def given_positions(settings: LogSettings) -> dict[str, int]:
-    return {role: at for at, role in enumerate(listed(settings.columns)) if role != "_"}
+    return {role: at for at, role in enumerate(settings.columns) if role != "_"}
 
 
 def find_layout(head: str, file: LogFile, settings: LogSettings) -> Layout:
@@ -76,7 +76,7 @@ def find_layout(head: str, file: LogFile, settings: LogSettings) -> Layout:
 def unknown_columns(file: LogFile, settings: LogSettings, line: str) -> InputError:
     if settings.columns:
         return InputError(
-            f"--columns {settings.columns} does not fit {file.path}, which holds {line[:200]!r}. "
+            f"--columns {','.join(settings.columns)} does not fit {file.path}, which holds {line[:200]!r}. "
             "Name every column in order, with _ for those to skip."
         )
     encoding = " If its text is garbled, give --encoding." if "\ufffd" in line else ""
@@ -121,7 +121,7 @@ def _by_header(lines: list[str], file: LogFile) -> Layout | None:
 
 
 def _by_columns(lines: list[str], settings: LogSettings) -> Layout | None:
-    positions, names = given_positions(settings), listed(settings.columns)
+    positions, names = given_positions(settings), list(settings.columns)
 
     def could_be_row(cells: list[str]) -> bool:
         fits = len(cells) >= len(names) and not any(cells[len(names) :])

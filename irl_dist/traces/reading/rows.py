@@ -9,13 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats
+from irl_dist.columns import to_arrow
 from irl_dist.errors import InputError
-from irl_dist.roads.columns import to_arrow
 from irl_dist.settings.logs import DATE_FROM_NAME, LogSettings
 from irl_dist.traces.fixes import METRES_PER_DEGREE, OTHER, VACANT
 from irl_dist.traces.reading.cells import Cells
 from irl_dist.traces.reading.china import to_wgs84
-from irl_dist.traces.reading.columns import Labels, numbers
 from irl_dist.traces.reading.files import LogFile
 from irl_dist.traces.reading.flags import BLANK, BOOKED, PLAIN_STATES, flag_values
 from irl_dist.traces.reading.header import FLAG_ROLES, candidates
@@ -29,6 +28,7 @@ from irl_dist.traces.reading.times import (
     to_instants,
 )
 from irl_dist.traces.tally import Tally
+from irl_dist.traces.values import Labels, numbers
 
 MAX_RADIUS_KM = 500  # from the middle of the log: a long fare, but not another country's city
 MAX_YEARS = 5  # from the middle of the log: less than the jump of a receiver's reset or week rollover

@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from irl_dist.errors import InputError
-from irl_dist.settings.logs import LogSettings, listed
+from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.clean import clean, vacant_by_standing
 from irl_dist.traces.fixes import OCCUPIED, VACANT
 from irl_dist.traces.reading.cells import Cells
-from irl_dist.traces.reading.columns import Labels
 from irl_dist.traces.reading.flags import BOOKED, PLAIN_STATES, common_values, flag_values, plain_value
 from irl_dist.traces.reading.header import FLAG_ROLES
 from irl_dist.traces.reading.rows import Reading, convert, day_column, time_column
 from irl_dist.traces.reading.times import PLAIN_DATES, RIVAL_DATES, clock_parts, date_ms, date_part
 from irl_dist.traces.tally import Tally
+from irl_dist.traces.values import Labels
 
 MAX_OTHER_SHARE = 1 / 3  # With more rows in neither state, the flag is probably a code or a head count.
 EVIDENCE_ROWS = 1_000_000  # cleaned at once: a quarter of an hour of the largest fleets
@@ -95,8 +95,8 @@ def check_booked(samples: list[Cells]) -> None:
 def settle_flag(samples: list[Cells], more: Iterator[Cells], reading: Reading, tally: Tally) -> Reading:
     """Add the meaning of the flag's values, unless they are plain."""
     settings = reading.settings
-    given = {plain_value(value): OCCUPIED for value in listed(settings.occupied_values)}
-    given |= {plain_value(value): VACANT for value in listed(settings.vacant_values)}
+    given = {plain_value(value): OCCUPIED for value in settings.occupied_values}
+    given |= {plain_value(value): VACANT for value in settings.vacant_values}
     for role in FLAG_ROLES:
         counts, path = _value_counts(samples, role)
         if not counts:

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from irl_dist.arrays import Bools, Floats, Ints
-from irl_dist.roads.columns import as_numpy, to_arrow, whole
-from irl_dist.traces.reading.columns import PADDING, Labels, numbers
+from irl_dist.columns import as_numpy, to_arrow, whole
+from irl_dist.traces.values import PADDING, Labels, numbers
 
 DAY_MS = 86_400_000
 CHANGE_STEP_MS = 300_000  # Clocks change on a multiple of five minutes.

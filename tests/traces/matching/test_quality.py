@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from irl_dist.errors import InputError
-from irl_dist.roads.read import read_roads
+from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.logs import plan_logs

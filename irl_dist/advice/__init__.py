@@ -1,0 +1,1 @@
+"""The loaded model, and the routes that it gives."""

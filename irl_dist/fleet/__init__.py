@@ -1,0 +1,1 @@
+"""What cabs did: searches, shifts, stands, depots, the calendar and counts."""

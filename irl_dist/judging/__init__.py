@@ -1,0 +1,1 @@
+"""What a policy is worth: in simulation, in real searches and in a pilot."""

@@ -1,0 +1,1 @@
+"""What is estimated from what cabs did: demonstrators, the reward, demand and road costs."""

@@ -1,0 +1,63 @@
+"""Writing a network as GeoParquet that reads back to the same network."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import shapely
+from pyproj import CRS
+
+from irl_dist import ragged
+from irl_dist.columns import to_arrow, to_binary, to_lists, whole
+from irl_dist.errors import InputError
+from irl_dist.files import replacing
+from irl_dist.roads.network import Network
+from irl_dist.roads.reading import limits
+from irl_dist.roads.reading.geofile import PARQUET_SUFFIXES, Shapes
+from irl_dist.roads.reading.labels import CREDIT_KEY
+from irl_dist.roads.reading.read import read_and_count
+from irl_dist.roads.reading.tables import BANNED_COLUMN, CORE_COLUMN
+
+
+def prepare_roads(roads: str | Path, out: str | Path, area: limits.Area | str | None = None) -> dict[str, Any]:
+    """Write the network of a road file to `out`. Returns its sizes and, under `done`, how it was made."""
+    out = Path(out).expanduser()
+    if out.suffix.lower() not in PARQUET_SUFFIXES or out.parts[0] == "s3:":
+        raise InputError(f"--out is {out}: give a local file whose name ends in .parquet.")
+    if out.resolve() == Path(roads).expanduser().resolve():
+        raise InputError(f"--out is {out}, the file being read: give another name.")
+    network, done = read_and_count(roads, area)
+    write_roads(network, out)
+    return {
+        "roads": len(network),
+        "one_way_roads": int((network.reverse < 0).sum()),
+        "core_roads": int(network.core.sum()),
+        "nodes": int(max(network.tail.max(), network.head.max())) + 1,
+        "turns": len(network.turn_to),
+        "banned_turns": len(network.banned_turns()),
+        "length_km": round(float(network.length_m.sum()) / 1000, 3),
+        "area": [float(extreme(axis)) for extreme in (np.min, np.max) for axis in (network.lon, network.lat)],
+        "credit": network.credit,
+        "done": dict(sorted(done.items())),
+    }
+
+
+def road_shapes(network: Network) -> Shapes:
+    return shapely.linestrings(network.lon, network.lat, indices=ragged.owners(network.point_start))
+
+
+def write_roads(network: Network, out: Path) -> None:
+    source, target = network.banned_turns().T
+    closed_ids = whole(network.attributes["edge_id"].take(to_arrow(target)))
+    closed = to_lists(closed_ids, ragged.starts(np.bincount(source, minlength=len(network))))
+    table = network.attributes.append_column(BANNED_COLUMN, closed)
+    table = table.append_column(CORE_COLUMN, to_arrow(network.core))
+    table = table.append_column("geometry", to_binary(shapely.to_wkb(road_shapes(network))).cast(pa.binary()))
+    geometry = {"encoding": "WKB", "geometry_types": ["LineString"], "crs": CRS(4326).to_json_dict()}
+    geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": geometry}}
+    table = table.replace_schema_metadata({"geo": json.dumps(geo), CREDIT_KEY: network.credit})
+    with replacing(out) as scratch:
+        pq.write_table(table, scratch, compression="zstd")

@@ -1,0 +1,1 @@
+"""Road files, in any format, as a network."""

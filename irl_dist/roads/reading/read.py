@@ -1,0 +1,96 @@
+"""Any road file as a network."""
+
+import logging
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+from irl_dist.buckets import bucket_store, problem_of
+from irl_dist.errors import InputError
+from irl_dist.roads.network import Network
+from irl_dist.roads.reading import limits
+from irl_dist.roads.reading.geofile import read_features
+from irl_dist.roads.reading.graphml import read_graphml
+from irl_dist.roads.reading.tables import network_of
+
+log = logging.getLogger(__name__)
+
+_OSM_SUFFIX = re.compile(r"\.(pbf|o5m|(?:osm|xml)(?:\.bz2|\.gz)?)$")
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
+
+
+def read_roads(path: str | Path, area: limits.Area | None = None) -> Network:
+    """The roads that a taxi may drive, from a local file or an s3:// URL.
+
+    `area` (west, south, east, north) is where the fixes lie. Roads are kept for 3 km around it, since routes
+    stray beyond their fixes. A file with the columns edge_id, u and v is taken as it is, whatever the area.
+    """
+    return read_and_count(path, None if area is None else limits.with_margin(area))[0]
+
+
+def read_and_count(path: str | Path, area: limits.Area | str | None) -> tuple[Network, Counter[str]]:
+    """The network, and how often each thing was done on the way to it."""
+    area = None if area is None else limits.parse_area(area)
+    done: Counter[str] = Counter()
+    with opened(path, "--roads") as file:
+        if osm_suffix := _OSM_SUFFIX.search(file.name.lower()):
+            from irl_dist.roads.reading.osm import read_osm
+
+            network = read_osm(file, osm_suffix[1], area, done)
+        elif file.suffix.lower() == ".graphml":
+            network = network_of(read_graphml(file), area, done)
+        else:
+            network = network_of(read_features(file, lines_only=True), area, done)
+    if network.core.mean() < MIN_CORE_SHARE:
+        log.warning(
+            "Only %d of the %d roads in %s can all be reached from one another, and advice keeps to those. "
+            "Check that its lines share a point or a node id wherever they meet.",
+            *(network.core.sum(), len(network), path),
+        )
+    return network, +done
+
+
+@contextmanager
+def opened(path: str | Path, flag: str) -> Iterator[Path]:
+    """A local path for the file. A refusal raised meanwhile gains the flag and the file's name."""
+    try:
+        if str(path).startswith("s3://"):
+            with tempfile.TemporaryDirectory() as folder:
+                yield _download(str(path), Path(folder))
+        else:
+            file = Path(path).expanduser()
+            limits.check_file_size(file.stat().st_size)
+            yield file
+    except InputError as error:
+        raise InputError(f"Cannot use {flag} {path}. {error}") from error
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot use a column of {flag} {path} ({error}). Save it as numbers or text.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {flag} {path}: {error.strerror or error}. Check the path.") from error
+
+
+def _download(url: str, folder: Path) -> Path:
+    from obstore.exceptions import BaseError
+
+    bucket, _, key = url.removeprefix("s3://").partition("/")
+    stem, suffix = key.removesuffix(Path(key).suffix), Path(key).suffix
+    try:
+        store = bucket_store(bucket)
+        keys = [key]
+        if suffix == ".shp":
+            beside = store.list_with_delimiter(key.rpartition("/")[0])["objects"]
+            keys += {stem + part for part in _SHAPEFILE_PARTS} & {found["path"] for found in beside}
+        for one in keys:
+            response = store.get(one)
+            limits.check_file_size(response.meta["size"])
+            with (folder / Path(one).name).open("wb") as file:
+                file.writelines(response.stream())
+    except BaseError as error:
+        raise InputError(f"{problem_of(error)}. Check the URL and the AWS_ variables.") from None
+    return folder / Path(key).name

@@ -1,1 +1,0 @@
-"""Shifts and ranks, demand, strategies, advice, and the scoring of policies."""

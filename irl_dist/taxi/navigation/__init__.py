@@ -1,1 +1,0 @@
-"""Routes with a passenger, by costs learned from fast and slow trips."""

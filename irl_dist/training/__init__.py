@@ -1,0 +1,1 @@
+"""The stages of a training: ingest, rank, fit, trial and plan."""

@@ -1,0 +1,83 @@
+"""Writes what was learned as a version's files and its manifest's details."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from irl_dist.fleet.activity import Activity
+from irl_dist.fleet.stands import stand_waits
+from irl_dist.learning.costs import RoadCosts
+from irl_dist.roads.streets import Streets
+from irl_dist.store.days import manifest_files
+from irl_dist.store.edition import Findings, Forecast
+from irl_dist.store.store import Store, StoredFile
+from irl_dist.store.tables import Arrays, write_arrays
+from irl_dist.training.ingest import Intake
+from irl_dist.training.rank import describe_revisions
+from irl_dist.training.stages import Learned
+
+
+def write_contents(
+    store: Store,
+    folder: str,
+    intake: Intake,
+    activity: Activity,
+    streets: Streets,
+    learned: Learned,
+    road_costs: RoadCosts,
+) -> tuple[dict[str, StoredFile], dict[str, Any]]:
+    network, reward, counts, ranked = streets.network, learned.reward, learned.counts, learned.ranked
+    forecast = Forecast(streets.core, *learned.demand, stand_waits(activity, len(network)))
+    findings = Findings(
+        streets.cells[streets.region],
+        streets.avoided,
+        reward.visits[:, 0],
+        reward.visits[:, 1],
+        reward.reward,
+        counts.passes,
+        counts.pickups,
+    )
+    tables: dict[str, Arrays] = {
+        "forecast": forecast._asdict(),
+        "findings": findings._asdict(),
+        "navigation": road_costs._asdict(),
+        "demonstrators": {"rank": ranked.ranking.ranks, "score": ranked.demonstrators.score},
+    }
+    for name, strategy in learned.solved.strategies.items():
+        tables[f"{name}-roads"] = {"value": strategy.value, "expected_min": strategy.expected_min}
+        tables[f"{name}-turns"] = {"probability": strategy.probability}
+    with ThreadPoolExecutor(4) as writers:
+        written = writers.map(lambda name: write_arrays(store, folder, name, tables[name]), tables)
+        files = {"network": store.write_table(folder, "network", network.to_table())}
+        files |= dict(zip(tables, written, strict=True))
+
+    days = [str(day) for day in activity.days]
+    regions = zip(
+        streets.cells.tolist(),
+        np.bincount(streets.region).tolist(),
+        reward.margins,
+        reward.statuses,
+        strict=True,
+    )
+    details = {
+        "first_day": days[0],
+        "last_day": days[-1],
+        "days": days,
+        "fingerprints": {"input": intake.fingerprint, "network": network.fingerprint},
+        "logs": intake.as_dict(),
+        "activity": activity.as_dict(),
+        "roads": {"count": len(network), "core": int(streets.core.sum()), "credit": network.credit},
+        "stands": int((~np.isnan(forecast.wait_min)).any(axis=1).sum()),
+        "ranks": np.bincount(ranked.ranking.ranks)[1:].tolist(),
+        "revised_ranks": describe_revisions(activity, ranked),
+        "regions": [
+            {"cell": f"{cell:x}", "roads": roads, "margin": margin, "status": status}
+            for cell, roads, margin, status in regions
+        ],
+        "strategies": list(learned.solved.strategies),
+        "recipes": learned.solved.facts,
+        "trial": learned.trial,
+        "notes": learned.notes,
+    }
+    return files | manifest_files(intake.days.batches), details
