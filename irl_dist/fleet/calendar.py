@@ -52,10 +52,13 @@ class Calendar:
             off |= np.isin(days_since_epoch, np.array(self.holidays, "datetime64[D]").astype(np.int64))
         return off
 
-    def slots(self, local_s: Floats) -> Ints:
-        # The hours before the first start belong to the previous day's last slot.
+    def day_and_part(self, local_s: Floats) -> tuple[Ints, Ints]:
+        """Days since 1970, and a position in `start_hours`. Hours before the first belong to the day before."""
         day, second = np.divmod(local_s.astype(np.int64) - 3600 * self.start_hours[0], DAY_S)
-        part = np.searchsorted(self.start_hours, second // 3600 + self.start_hours[0], side="right") - 1
+        return day, np.searchsorted(self.start_hours, second // 3600 + self.start_hours[0], side="right") - 1
+
+    def slots(self, local_s: Floats) -> Ints:
+        day, part = self.day_and_part(local_s)
         return part + len(self.start_hours) * self.is_day_off(day)
 
     def locate(self, moment: str | datetime) -> tuple[int, int]:

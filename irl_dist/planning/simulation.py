@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.compiling import kernel
 from irl_dist.fleet.activity import MAX_SEARCH_MIN, Activity
+from irl_dist.planning.sampling import uniform
 from irl_dist.roads.network import Network
 from irl_dist.roads.streets import Streets
 
@@ -125,15 +126,6 @@ def drive(world: World, starts: Starts, choose: Callable[[Ints], Ints], seed: in
         _lay_out(world, slot, driven)
         _drive(roads, seed, driven)
         yield slot, driven
-
-
-@kernel(inline="always")
-def uniform(counter: int) -> float:
-    """The random number in (0, 1) that belongs to a counter, by SplitMix64."""
-    bits = (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return (float(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12))) + 0.5) / 2.0**52
 
 
 @kernel

@@ -1,15 +1,20 @@
 """The network as advice sees it: which turns are open, and which roads are neighbours."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.components import components
 from irl_dist.roads.network import Network
 
 AVOIDED_DETOUR = 20.0  # A cab outside the core takes a way this many times longer rather than an avoided road.
+
+# Where less of the core can be toured with no U-turn, the network is mostly a tree, and its dead ends stay in use.
+MIN_THROUGH_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,25 @@ class Streets:
         cells, region = np.unique(road_cells, return_inverse=True)
         return cls(network, avoided, core, np.isfinite(away), open_turn, region, cells)
 
+    @cached_property
+    def advised_turn(self) -> Bools:
+        """[turns]: the open turns, less those that make a U-turn or lead to one wherever there is another way."""
+        network, source, target = self.network, self.network.turn_from, self.network.turn_to
+        onward = self.open_turn & ~network.u_turn & self.core[source]
+        label = components(source[onward], target[onward], len(network), "strong")
+        through = label == np.bincount(label).argmax()
+        if through.sum() < MIN_THROUGH_SHARE * self.core.sum() or through.sum() < 2:
+            through = self.core
+        # One U-turn outweighs any way round.
+        u_turn_m = network.length_m.sum(dtype=np.float64)
+        cost_m = np.where(self.open_turn, network.length_m[source] + u_turn_m * network.u_turn, np.inf)
+        away_m = _cost_by_turns(network, cost_m, through)
+        by_turn = cost_m + away_m[target]
+        best = np.full(len(network), np.inf)
+        np.minimum.at(best, source, by_turn)
+        ahead = (by_turn < u_turn_m) & (through[target] | ~through[source])
+        return np.where(best[source] < u_turn_m, ahead, self.open_turn & (by_turn == best[source]))
+
     def per_road(self, by_turn: Floats) -> Floats:
         """The sum over each road's turns."""
         turns = len(by_turn)
@@ -57,6 +81,10 @@ class Streets:
 
 def cost_to(network: Network, road_cost: Floats, goals: Bools) -> Floats:
     """The least cost from the start of each road to the start of a goal, by legal turns."""
-    steps = (road_cost[network.turn_from], network.turn_to, network.turn_start)
+    return _cost_by_turns(network, road_cost[network.turn_from], goals)
+
+
+def _cost_by_turns(network: Network, turn_cost: Floats, goals: Bools) -> Floats:
+    steps = (turn_cost, network.turn_to, network.turn_start)
     backwards = csr_array(steps, shape=(len(network), len(network))).T
     return dijkstra(backwards, indices=np.flatnonzero(goals), min_only=True)

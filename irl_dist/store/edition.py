@@ -9,6 +9,7 @@ import numpy as np
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.fleet.calendar import Calendar
+from irl_dist.fleet.week import FineCalendar
 from irl_dist.learning.costs import RoadCosts
 from irl_dist.roads.network import Network
 from irl_dist.settings.training import TrainSettings
@@ -49,11 +50,20 @@ class Strategy(NamedTuple):
     probability: Floats  # [turns, slots]
 
 
+class LiveDemand(NamedTuple):
+    """What a dispatcher needs beside a strategy. Both are [roads, slots]."""
+
+    passengers_per_min: Floats
+    worth: Floats  # the planning chance over the true one: what a pickup here is worth to the whole fleet
+
+
 class Edition:
     def __init__(self, store: Store, version: Version) -> None:
         self.store, self.version, self.details = store, version, version.details
         self.settings = TrainSettings(**version.details["settings"]["training"])
         self.calendar = Calendar.of(version.details["timezone"], self.settings)
+        # Forecasts and strategies have a column for each of its slots, which begin with the plain calendar's.
+        self.fine_calendar = FineCalendar.over(self.calendar, version.details.get("finer_slots", ()))
         self.strategies: list[str] = version.details["strategies"]  # the default first
         self.dates = [date.fromisoformat(day) for day in version.details["days"]]
         self._strategies: dict[str, Strategy] = {}
@@ -111,3 +121,8 @@ class Edition:
         if name not in self._strategies:
             self._strategies[name] = Strategy(**self.arrays(f"{name}-roads"), **self.arrays(f"{name}-turns"))
         return self._strategies[name]
+
+    def live(self, name: str | None = None) -> LiveDemand | None:
+        """None for a strategy that was not planned for an equilibrium."""
+        table = f"{name or self.strategies[0]}-demand"
+        return LiveDemand(**self.arrays(table)) if table in self.version.files else None
