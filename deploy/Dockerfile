@@ -1,4 +1,4 @@
-# From the project's folder:  docker build -f deploy/Dockerfile -t irl-dist:0.2.0 .
+# From the project's folder:  docker build -f deploy/Dockerfile -t irl-dist:0.3.0 .
 FROM python:3.11.11-slim-bookworm
 
 # KubeRay's health probes call wget, and pyosmium links to Expat.

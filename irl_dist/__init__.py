@@ -4,6 +4,8 @@ from lazy_loader import attach_stub
 
 from irl_dist.compiling import find_kernel_cache
 
+__version__ = "0.3.0"
+
 find_kernel_cache()
 
 # The names in __init__.pyi are imported on first use, so that `import irl_dist` loads no Ray, cvxpy or GeoPandas.

@@ -16,3 +16,5 @@ from .pipeline.route import route as route
 from .pipeline.train import train as train
 from .pipeline.versions import list_versions as list_versions
 from .pipeline.versions import rollback as rollback
+
+__version__: str

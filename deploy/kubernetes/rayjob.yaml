@@ -25,7 +25,7 @@ spec:
             runAsNonRoot: true
           containers:
             - name: ray
-              image: irl-dist:0.2.0
+              image: irl-dist:0.3.0
               envFrom:
                 - secretRef:
                     name: irl-dist-s3

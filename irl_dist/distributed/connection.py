@@ -61,9 +61,7 @@ def launch(address: str | None = None, workers: int | None = None) -> Iterator[C
 
             if not ray.is_initialized():
                 stack.enter_context(_attached(address) if address else _driver(wait_until_up().address, **_PLAIN))
-            # An autoscaling cluster may have no CPUs until it is asked for one.
-            cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
-            with closing(Pool(min(cpus, workers or cpus))) as pool:
+            with closing(Pool(workers)) as pool:
                 yield pool
 
         yield connect

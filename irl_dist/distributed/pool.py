@@ -11,6 +11,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from irl_dist.arrays import Floats
+from irl_dist.distributed.nodes import check_loaded, check_release, cluster_cpus, require_connection
 from irl_dist.errors import IrlDistError
 
 log = logging.getLogger(__name__)
@@ -18,8 +19,8 @@ log = logging.getLogger(__name__)
 RETRIES = 5  # of one step, after an actor or node is lost; a call that raises is not run again
 # Once one actor is up, the others get this long. On a busy cluster they join at a later step, or never.
 GATHERING_S = 5
-STOPPING_S = 10
-REMINDER_S = 60
+STOPPING_S = 10  # for the calls of killed actors to end; they take moments unless a node hangs
+REMINDER_S = 60  # between reminders that a run is waiting: seldom enough for a nightly log
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -43,15 +44,29 @@ class _Actor:
     def release(self) -> None:
         self._held = {}
 
-    def node(self) -> str:
-        return ray.get_runtime_context().get_node_id()
+    def introduce(self) -> tuple[str, str | None]:
+        """Its node and that node's release. Ray sends this class by value, so this runs where irl-dist is missing."""
+        node = ray.get_runtime_context().get_node_id()
+        try:
+            import irl_dist
+        except ImportError:
+            return node, None
+        return node, getattr(irl_dist, "__version__", "0.2.0 or earlier")
 
 
 class Pool:
-    """Every step is a function of its arguments alone, so a step that lost an actor is simply run again."""
+    """Every step is a function of its arguments alone, so a step that lost an actor is simply run again.
 
-    def __init__(self, cpus: int) -> None:
-        self.cpus = cpus
+    Parameters
+    ----------
+    workers
+        The actors to ask for; by default one for each CPU of the cluster. Those beyond its CPUs stay pending,
+        which is what makes an autoscaling cluster grow, and they join at the first step after they are up.
+    """
+
+    def __init__(self, workers: int | None = None) -> None:
+        self._workers = workers or cluster_cpus()
+        self.cpus = min(self._workers, cluster_cpus())  # as of the latest step
         self.actors: dict[Any, str] = {}  # those that are up, with their nodes
         self.starts = 0  # What actors put into the object store is gone once this rises.
         self._starting: dict[Any, Any] = {}  # by the call that tells when each is up
@@ -61,6 +76,7 @@ class Pool:
     @staticmethod
     def share(value: Result) -> Result:
         """Put a large argument into the object store once. The result may only be passed to an actor."""
+        require_connection()
         return ray.put(value)
 
     def run(self, step: Callable[[], Result]) -> Result:
@@ -75,6 +91,7 @@ class Pool:
                     raise cause from None
                 if not isinstance(cause, RayError):
                     raise
+                check_loaded(cause)
                 log.warning("An actor or its data was lost (%s). Running the step again.", type(cause).__name__)
                 self.close()
         raise IrlDistError(
@@ -138,14 +155,18 @@ class Pool:
         self.actors, self._starting, self._busy = {}, {}, {}
 
     def _gather(self) -> None:
+        self.cpus = min(self._workers, cluster_cpus())
         if not (self.actors or self._starting):
-            actors = [_Actor.remote() for _ in range(self.cpus)]  # type: ignore[attr-defined]
-            self._starting = {actor.node.remote(): actor for actor in actors}
+            actors = [_Actor.remote() for _ in range(self._workers)]  # type: ignore[attr-defined]
+            self._starting = {actor.introduce.remote(): actor for actor in actors}
             self.starts += 1
         if not (calls := list(self._starting)):
             return
         while not (self.actors or ray.wait(calls, timeout=REMINDER_S)[0]):
             log.warning("Waiting for a free CPU on the cluster.")
-        for done in ray.wait(calls, num_returns=len(calls), timeout=0 if self.actors else GATHERING_S)[0]:
-            node = ray.get(done)
+        if not self.actors:
+            ray.wait(calls, num_returns=self.cpus, timeout=GATHERING_S)
+        for done in ray.wait(calls, num_returns=len(calls), timeout=0)[0]:
+            node, release = ray.get(done)
+            check_release(node, release)
             self.actors[self._starting.pop(done)] = node

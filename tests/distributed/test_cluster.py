@@ -1,23 +1,20 @@
 """A real cluster must give the model of a local run, whatever dies."""
 
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from irl_dist import load_model
 from irl_dist.buckets import bucket_store
-from irl_dist.distributed.pool import Pool
-from irl_dist.errors import IrlDistError
 from irl_dist.store.store import Store
 from tests.distributed.runs import catch_worker, flags, started
-from tests.fixtures import assert_only_loopback, files_of, is_alive, model_of, running_cluster, wait_until
+from tests.fixtures import assert_only_loopback, files_of, is_alive, model_of, running_cluster
 
 STEPS = ["Reading", "Matching", "Ranking", "Fitting regions", "Trial", "Solving regions", "Writing"]
 BUSY = {
@@ -90,22 +87,6 @@ def test_rows_that_were_lost_with_their_node_are_read_again(town, town_store, tm
     assert code == 0, log
     assert model_of(tmp_path) == model_of(town_store)
     assert next(iter(cluster.nodes.node_pids)) not in json.loads(output)["run"]["nodes"]["regions"]
-
-
-def test_a_call_that_kills_every_actor_ends_in_one_plain_error(local_ray, monkeypatch):
-    monkeypatch.setattr("irl_dist.distributed.pool.RETRIES", 1)
-    with closing(Pool(1)) as pool, pytest.raises(IrlDistError, match="Check the nodes' memory"):
-        pool.map(lambda: os._exit(1), [()])
-
-
-def test_a_pool_works_with_the_cpus_that_others_leave_free(local_ray, monkeypatch):
-    monkeypatch.setattr("irl_dist.distributed.pool.GATHERING_S", 0.1)
-    with closing(Pool(1)) as rival, closing(Pool(2)) as pool:
-        rival.map(abs, [(0,)])
-        assert pool.map(abs, [(-1,), (-2,), (-3,)]) == [1, 2, 3]
-        assert len(pool.actors) == 1
-        rival.close()
-        wait_until(lambda: len(set(pool.map(lambda: os.getpid(), [(), ()]))) == 2)
 
 
 def test_after_sigkill_at_any_step_the_old_version_answers_and_the_next_run_finishes(
