@@ -20,6 +20,7 @@ OSM_CREDIT = "© OpenStreetMap contributors"
 MIN_LENGTH_M = 0.1  # Lets callers divide by the length of a road that is drawn as a point.
 SAME_STREET_M = 3.0  # Opposite roads drawn closer than a lane's width are the two sides of one street.
 MAX_TURNS = 50_000_000  # Real networks have three or four turns a road; more means that node ids are wrong.
+UNVERIFIED = "unverified"  # The attribute behind `Network.unverified`. Absent where no road is.
 
 _PREFIX = "network:"
 _PER_ROAD = ("length_m", "tail", "head", "mid_lon", "mid_lat", "reverse", "core")
@@ -67,6 +68,13 @@ class Network:
     @cached_property
     def turn_from(self) -> Ints:
         return ragged.owners(self.turn_start)
+
+    @cached_property
+    def unverified(self) -> Bools:
+        """[roads]: where the file gave no class or no direction, so that a taxi may have no right to drive."""
+        if UNVERIFIED not in self.attributes.column_names:
+            return np.zeros(len(self), np.bool_)
+        return to_numpy(self.attributes[UNVERIFIED])
 
     def project(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
         """Metres east and north of the network's centre."""
@@ -212,7 +220,8 @@ def _fingerprint(attributes: pa.Table, *arrays: Floats | Ints) -> str:
     # Unlike Arrow's buffers, the text is the same however the table was sliced or stored.
     text = pa.BufferOutputStream()
     plain = [field.name for field in attributes.schema if not pa.types.is_nested(field.type)]
-    pyarrow.csv.write_csv(attributes.select(plain), text)
+    # Days matched to a network stay valid whichever of its roads are verified.
+    pyarrow.csv.write_csv(attributes.select([name for name in plain if name != UNVERIFIED]), text)
     digest = hashlib.sha256(text.getvalue())
     for array in arrays:
         digest.update(array.data)

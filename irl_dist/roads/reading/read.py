@@ -17,6 +17,7 @@ from irl_dist.roads.reading import limits
 from irl_dist.roads.reading.geofile import read_features
 from irl_dist.roads.reading.graphml import read_graphml
 from irl_dist.roads.reading.tables import network_of
+from irl_dist.settings.roads import RoadSettings
 
 log = logging.getLogger(__name__)
 
@@ -25,16 +26,18 @@ _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
 
 
-def read_roads(path: str | Path, area: limits.Area | None = None) -> Network:
+def read_roads(path: str | Path, area: limits.Area | None = None, settings: RoadSettings | None = None) -> Network:
     """The roads that a taxi may drive, from a local file or an s3:// URL.
 
     `area` (west, south, east, north) is where the fixes lie. Roads are kept for 3 km around it, since routes
     stray beyond their fixes. A file with the columns edge_id, u and v is taken as it is, whatever the area.
     """
-    return read_and_count(path, None if area is None else limits.with_margin(area))[0]
+    return read_and_count(path, None if area is None else limits.with_margin(area), settings)[0]
 
 
-def read_and_count(path: str | Path, area: limits.Area | str | None) -> tuple[Network, Counter[str]]:
+def read_and_count(
+    path: str | Path, area: limits.Area | str | None, settings: RoadSettings | None = None
+) -> tuple[Network, Counter[str]]:
     """The network, and how often each thing was done on the way to it."""
     area = None if area is None else limits.parse_area(area)
     done: Counter[str] = Counter()
