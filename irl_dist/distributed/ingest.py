@@ -25,7 +25,7 @@ from irl_dist.traces.matching import Matcher, match_fixes
 from irl_dist.traces.matching.quality import measure_fit
 from irl_dist.traces.runs import cut_runs
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import Labels
+from irl_dist.traces.values import CodedText
 
 BATCH_ROWS = 1_000_000  # A larger day is split by vehicle, which bounds an actor's memory.
 TRACING_ROWS = 10_000_000  # More fixes than this add little to a network traced from them.
@@ -207,5 +207,5 @@ def _unpacked(packed: pa.Buffer) -> pa.Table:
 
 
 def _share_of_vehicles(rows: pa.Table, part: int, parts: int) -> pa.Table:
-    own = Labels.of(rows["vehicle"]).map(lambda name: zlib.crc32(name.encode()) % parts == part, np.bool_)
+    own = CodedText.of(rows["vehicle"]).map(lambda name: zlib.crc32(name.encode()) % parts == part, np.bool_)
     return rows.take(to_arrow(np.flatnonzero(own)))

@@ -20,7 +20,7 @@ from irl_dist.traces.clean import clean
 from irl_dist.traces.fixes import Fixes
 from irl_dist.traces.logs import LogPlan, read_chunk
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import Labels
+from irl_dist.traces.values import CodedText
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ def _spill_log(plan: LogPlan, folder: Path, pool: ThreadPoolExecutor) -> tuple[l
 
 
 def _spill(rows: pa.Table, path: Path) -> _Spill:
-    vehicles, codes = Labels.of(rows["vehicle"]).select()
+    vehicles, codes = CodedText.of(rows["vehicle"]).select()
     if (codes[1:] < codes[:-1]).any():
         rows = rows.take(to_arrow(np.argsort(codes, kind="stable")))
     with pa.ipc.new_file(str(path), rows.schema) as writer:

@@ -12,7 +12,7 @@ from irl_dist.errors import InputError
 from irl_dist.settings.logs import OPTIONAL_ROLES
 from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes, offsets_m
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import Labels
+from irl_dist.traces.values import CodedText
 
 NEIGHBOUR_S = 600
 # A step is a jump if it is longer than a cab at 150 km/h and a poor receiver's error can explain.
@@ -37,7 +37,7 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
     Only rows with `counted_ms[0] <= time_ms < counted_ms[1]` are tallied, so that overlapping calls add up.
     """
     tally = Tally()
-    labels = {name: Labels.of(rows[name]).select() for name in ("vehicle", "driver") if name in rows.column_names}
+    labels = {name: CodedText.of(rows[name]).select() for name in ("vehicle", "driver") if name in rows.column_names}
     names = [
         name for name in ("vehicle", "time_ms", "lon", "lat", "state", *OPTIONAL_ROLES) if name in rows.column_names
     ]
@@ -176,12 +176,12 @@ def _standing_s(columns: Columns) -> tuple[int, int]:
     return int(seconds[VACANT]), int(seconds[OCCUPIED])
 
 
-def _as_fixes(columns: Columns, labels: dict[str, Labels]) -> Fixes:
+def _as_fixes(columns: Columns, labels: dict[str, CodedText]) -> Fixes:
     vehicle = columns["vehicle"]
     starts = np.flatnonzero(np.diff(vehicle, prepend=np.int32(-1)) > 0)
     optional: dict[str, Any] = {role: columns[role] for role in OPTIONAL_ROLES if role in columns}
     if "driver" in labels:
-        drivers, driver = Labels(labels["driver"].names, columns["driver"]).select()
+        drivers, driver = CodedText(labels["driver"].names, columns["driver"]).select()
         blank = drivers[:1] == [""]
         optional |= {"drivers": drivers[blank:], "driver": driver - np.int32(blank)}
     return Fixes(

@@ -13,7 +13,7 @@ from irl_dist.columns import as_numpy
 from irl_dist.settings.logs import OPTIONAL_ROLES, LogSettings
 from irl_dist.traces.clean import clean
 from irl_dist.traces.reading import checks, survey
-from irl_dist.traces.reading.cells import Block, Cells, Piece, batched, is_clutter, read_piece, split_file, spread
+from irl_dist.traces.reading.cells import Block, Cells, FilePiece, batched, is_clutter, read_piece, split_file, spread
 from irl_dist.traces.reading.files import LogFile, list_files
 from irl_dist.traces.reading.header import FLAG_ROLES
 from irl_dist.traces.reading.rows import Reading, convert, far_away, role_in, vehicle_of
@@ -33,7 +33,7 @@ AREA_TAIL = 0.0005  # the share of fixes that may lie beyond each side of the ar
 class Chunk:
     """A unit of work for any node."""
 
-    pieces: tuple[Piece, ...]
+    pieces: tuple[FilePiece, ...]
     reading: Reading
 
 
@@ -91,7 +91,7 @@ def read_chunk(chunk: Chunk) -> Iterator[tuple[pa.Table, Tally]]:
         yield pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema.names), unparsed
 
 
-def _cells(pieces: Sequence[Piece], settings: LogSettings, tally: Tally) -> Iterator[Cells]:
+def _cells(pieces: Sequence[FilePiece], settings: LogSettings, tally: Tally) -> Iterator[Cells]:
     return batched(chain.from_iterable(read_piece(piece, settings, tally) for piece in pieces), tally)
 
 
@@ -103,7 +103,7 @@ def _sample(files: list[LogFile], settings: LogSettings, tally: Tally) -> list[C
     blocks: list[Block] = []
     for file in chosen:
         budget, windows = SAMPLE_BYTES // len(chosen), max(2, SAMPLE_WINDOWS // len(chosen))
-        pieces = [Piece(file)]
+        pieces = [FilePiece(file)]
         if file.size > budget:
             pieces = split_file(file, settings, budget // windows, at_most=windows)
         for piece in pieces:
@@ -143,8 +143,8 @@ def _survey_rows(
     return reading, (west, south, east, north)
 
 
-def _grouped(pieces: list[Piece]) -> Iterator[tuple[Piece, ...]]:
-    group: list[Piece] = []
+def _grouped(pieces: list[FilePiece]) -> Iterator[tuple[FilePiece, ...]]:
+    group: list[FilePiece] = []
     size = 0
     for piece in pieces:
         cost = CHUNK_BYTES if piece.span else piece.file.size + FILE_COST_BYTES

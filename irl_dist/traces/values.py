@@ -39,14 +39,14 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> Floats:
     return values
 
 
-class Labels(NamedTuple):
+class CodedText(NamedTuple):
     """A column of text with few distinct values: row i holds `names[codes[i]]`."""
 
     names: list[str]
     codes: Ints
 
     @classmethod
-    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Labels":
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> "CodedText":
         """Any column as unpadded text, with "" for a null."""
         encoded = whole(column.dictionary_encode())
         texts = encoded.dictionary.cast(pa.string()).to_pylist()
@@ -56,12 +56,12 @@ class Labels(NamedTuple):
     def map(self, meaning: Callable[[str], object], dtype: type) -> NDArray[Any]:
         return np.array([meaning(name) for name in self.names], dtype)[self.codes]
 
-    def select(self, rows: Bools | slice = slice(None)) -> "Labels":
+    def select(self, rows: Bools | slice = slice(None)) -> "CodedText":
         """These rows, under names that are sorted, distinct and all in use."""
         codes = self.codes[rows]
         names = sorted({self.names[code] for code in np.flatnonzero(np.bincount(codes))})
         position = {name: code for code, name in enumerate(names)}
-        return Labels(names, np.array([position.get(name, 0) for name in self.names], np.int32)[codes])
+        return CodedText(names, np.array([position.get(name, 0) for name in self.names], np.int32)[codes])
 
     def counts(self) -> dict[str, int]:
         names, codes = self.select()

@@ -19,7 +19,7 @@ from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store
 from irl_dist.traces.days import ServiceDays
 from irl_dist.traces.logs import LogPlan
-from irl_dist.traces.reading.cells import HEAD_BYTES, Piece, is_clutter, read_piece, spread
+from irl_dist.traces.reading.cells import HEAD_BYTES, FilePiece, is_clutter, read_piece, spread
 from irl_dist.traces.reading.files import list_files
 from irl_dist.traces.tally import Tally
 from irl_dist.training.candidate import prepare_matching
@@ -44,7 +44,7 @@ def log_settings(edition: Edition, traces: str, given: dict[str, Any]) -> LogSet
         files = [file for file in list_files(traces) if not is_clutter(file)]
         with suppress(InputError):  # The header is missing or unknown.
             for file in spread(files, HEADER_FILES):
-                if next(read_piece(Piece(file), by_header, Tally(), HEAD_BYTES), None):
+                if next(read_piece(FilePiece(file), by_header, Tally(), HEAD_BYTES), None):
                     return by_header
     return settings
 

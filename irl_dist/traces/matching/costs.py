@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import end_segments
 from irl_dist.roads.network import Network
-from irl_dist.traces.values import Labels
+from irl_dist.traces.values import CodedText
 
 UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
 RIGHT_ANGLE_M = 45.0  # drivers go this much farther to save one turn
@@ -61,4 +61,4 @@ def _units(metres: Floats) -> Ints:
 
 
 def _class_weights(network: Network) -> Floats:
-    return Labels.of(network.attributes["highway"]).map(lambda name: CLASS_WEIGHTS.get(name, 1.0), np.float64)
+    return CodedText.of(network.attributes["highway"]).map(lambda name: CLASS_WEIGHTS.get(name, 1.0), np.float64)

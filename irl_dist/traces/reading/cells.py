@@ -40,7 +40,7 @@ _NOT_LOGS = re.compile(r"(^|/)(\.|__MACOSX/|_(common_)?metadata$|(readme|licen[c
 _ODD_QUOTES = re.compile(r'^[^"\n]*"(?:[^"\n]*"[^"\n]*")*[^"\n]*$', re.MULTILINE)
 
 
-class Piece(NamedTuple):
+class FilePiece(NamedTuple):
     """A whole file; or the lines that begin in a range of its bytes; or a range of its row groups."""
 
     file: LogFile
@@ -72,30 +72,32 @@ def spread(items: Sequence[T], count: int | None) -> list[T]:
     return [items[at] for at in positions.round().astype(int)]
 
 
-def split_file(file: LogFile, settings: LogSettings, piece_bytes: int, at_most: int | None = None) -> list[Piece]:
+def split_file(file: LogFile, settings: LogSettings, piece_bytes: int, at_most: int | None = None) -> list[FilePiece]:
     """Pieces of about this size, where the format allows a reader to begin in the middle."""
     if file.size <= piece_bytes:
-        return [Piece(file)]
+        return [FilePiece(file)]
     with open_file(file) as stream:
         if is_parquet(stream):
             groups = _open_parquet(stream, file).num_row_groups
             step = max(1, groups * piece_bytes // file.size)
             starts = spread(range(0, groups, step), at_most)
-            return [Piece(file, range(at, min(at + step, groups))) for at in starts] or [Piece(file)]
+            return [FilePiece(file, range(at, min(at + step, groups))) for at in starts] or [FilePiece(file)]
         if decompressed(stream) is not stream or "\n".encode(settings.encoding) != b"\n":
-            return [Piece(file)]
+            return [FilePiece(file)]
         head = stream.read(HEAD_BYTES)
     try:
         layout = find_layout(_decoded(io.BytesIO(head), settings).read().lstrip("\ufeff"), file, settings)
     except NoLogError:
-        return [Piece(file)]
+        return [FilePiece(file)]
     if b"\n" not in head:
-        return [Piece(file)]
+        return [FilePiece(file)]
     starts = spread(range(0, file.size, piece_bytes), at_most)
-    return [Piece(file, range(at, at + piece_bytes), layout) for at in starts]
+    return [FilePiece(file, range(at, at + piece_bytes), layout) for at in starts]
 
 
-def read_piece(piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int = BLOCK_BYTES) -> Iterator[Block]:
+def read_piece(
+    piece: FilePiece, settings: LogSettings, tally: Tally, block_bytes: int = BLOCK_BYTES
+) -> Iterator[Block]:
     """A piece, block by block. A file that is no log is added to the tally."""
     with open_file(piece.file) as stream:
         try:
@@ -159,7 +161,7 @@ def _damaged(file: LogFile, error: Exception) -> InputError:
     return InputError(f"{file.path} is damaged: {str(error).rstrip('.')}. Replace it or move it away.")
 
 
-def _parquet_blocks(stream: IO[bytes], piece: Piece, settings: LogSettings, rows: int) -> Iterator[Block]:
+def _parquet_blocks(stream: IO[bytes], piece: FilePiece, settings: LogSettings, rows: int) -> Iterator[Block]:
     reader = _open_parquet(stream, piece.file)
     names = [name for name in reader.schema_arrow.names if not name.startswith("__index_level_")]
     if settings.columns and len(settings.columns) == len(names):
@@ -231,7 +233,7 @@ def _next_line_start(stream: IO[bytes], at: int) -> int:
 
 
 def _text_blocks(
-    stream: io.BufferedReader, piece: Piece, settings: LogSettings, tally: Tally, block_bytes: int
+    stream: io.BufferedReader, piece: FilePiece, settings: LogSettings, tally: Tally, block_bytes: int
 ) -> Iterator[Block]:
     content = _lines_beginning_in(stream, piece.span) if piece.span else decompressed(stream)
     if not piece.span and content is not stream:

@@ -16,7 +16,7 @@ from irl_dist.traces.reading.cells import MALFORMED, Cells
 from irl_dist.traces.reading.rows import Reading, time_column
 from irl_dist.traces.reading.times import DAY_MS, clock_parts
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import Labels, numbers
+from irl_dist.traces.values import CodedText, numbers
 
 # Beyond this share of the sample, and this many rows, oddities are no strays but part of the log.
 MAX_ODD_SHARE, MAX_ODD_ROWS = 0.2, 20
@@ -45,7 +45,7 @@ def check_readable(cells: Cells, tally: Tally, reading: Reading) -> None:
         return f"{cells.files[cells.file[row]].path} holds {values}"
 
     if "vehicle" in table.column_names:
-        garbled = Labels.of(table["vehicle"]).map(lambda name: "\ufffd" in name, bool)
+        garbled = CodedText.of(table["vehicle"]).map(lambda name: "\ufffd" in name, bool)
         if garbled.sum() > max(1, len(table) // 100):
             raise InputError(
                 f"{holds(garbled, table['vehicle'])} as a vehicle, "

@@ -6,7 +6,7 @@ from collections import Counter
 import pyarrow as pa
 
 from irl_dist.traces.fixes import OCCUPIED, VACANT
-from irl_dist.traces.values import Labels
+from irl_dist.traces.values import CodedText
 
 BLANK = "blank"
 _YES = ("1", "true", "t", "yes", "y", "on", "是", "wahr", "vrai", "verdadero")
@@ -30,9 +30,9 @@ def plain_value(value: str) -> str:
     return BLANK if value in ("", "nan", "na", "n/a", "null", "\\n") else value
 
 
-def flag_values(column: pa.ChunkedArray) -> Labels:
-    names, codes = Labels.of(column)
-    return Labels([plain_value(name) for name in names], codes)
+def flag_values(column: pa.ChunkedArray) -> CodedText:
+    names, codes = CodedText.of(column)
+    return CodedText([plain_value(name) for name in names], codes)
 
 
 def common_values(counts: Counter[str]) -> list[str]:

@@ -28,7 +28,7 @@ from irl_dist.traces.reading.times import (
     to_instants,
 )
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import Labels, numbers
+from irl_dist.traces.values import CodedText, numbers
 
 MAX_RADIUS_KM = 500  # from the middle of the log: a long fare, but not another country's city
 MAX_YEARS = 5  # from the middle of the log: less than the jump of a receiver's reset or week rollover
@@ -83,10 +83,10 @@ def time_column(table: pa.Table) -> pa.ChunkedArray:
     return table[role_in(table, "time", "utc")]
 
 
-def day_column(table: pa.Table) -> Labels:
+def day_column(table: pa.Table) -> CodedText:
     """The date column, without the midnight that a database adds."""
-    names, codes = Labels.of(table["date"])
-    return Labels([re.sub("[ T]0?0:00.*", "", name) for name in names], codes)
+    names, codes = CodedText.of(table["date"])
+    return CodedText([re.sub("[ T]0?0:00.*", "", name) for name in names], codes)
 
 
 def lonely(time_ms: Floats, least_rows: float) -> Bools:
@@ -117,7 +117,7 @@ class _Sieve:
         self.tally.drop(reason, int(rows.sum()))
         if is_damage:
             names = [file.name for file in self.cells.files]
-            self.tally.damaged_files.update(Labels(names, self.cells.file[rows]).counts())
+            self.tally.damaged_files.update(CodedText(names, self.cells.file[rows]).counts())
 
 
 def convert(cells: Cells, reading: Reading) -> tuple[pa.Table, Tally]:
@@ -126,14 +126,14 @@ def convert(cells: Cells, reading: Reading) -> tuple[pa.Table, Tally]:
     lon, lat = numbers(table["lon"]), numbers(table["lat"])
     unplaced = np.isnan(lon) | np.isnan(lat)
     if unplaced.any():  # A spreadsheet's empty row is only separators, and no row of the log.
-        blank = [~Labels.of(column.filter(to_arrow(unplaced))).map(bool, bool) for column in table.columns]
+        blank = [~CodedText.of(column.filter(to_arrow(unplaced))).map(bool, bool) for column in table.columns]
         sieve.kept[unplaced] = ~np.all(blank, axis=0)
     tally.rows_read = int(sieve.kept.sum())
 
     if "vehicle" in table.column_names:
-        vehicle = Labels.of(table["vehicle"])
+        vehicle = CodedText.of(table["vehicle"])
     else:
-        vehicle = Labels([vehicle_of(file) for file in cells.files], cells.file)
+        vehicle = CodedText([vehicle_of(file) for file in cells.files], cells.file)
     time_ms = _instants(cells, reading, vehicle, sieve)
     sieve.drop(BAD_POSITION, unplaced, is_damage=True)
     sieve.drop(BAD_ID, vehicle.map(lambda name: not name or "\ufffd" in name, bool), is_damage=True)
@@ -171,7 +171,7 @@ def times_of(cells: Cells, reading: Reading) -> Times:
     return read_times(time_column(cells.table), day_ms, reading.date_formats, reading.settings.time_format)
 
 
-def _instants(cells: Cells, reading: Reading, vehicle: Labels, sieve: _Sieve) -> Floats:
+def _instants(cells: Cells, reading: Reading, vehicle: CodedText, sieve: _Sieve) -> Floats:
     column, settings = time_column(cells.table), reading.settings
     ms, local = times_of(cells, reading)
     sieve.drop(BAD_TIME, np.isnan(ms), is_damage=True)
@@ -219,7 +219,7 @@ def _states(cells: Cells, reading: Reading, sieve: _Sieve) -> NDArray[np.int8]:
     if (state == OTHER).any():
         blank = values.map(lambda value: value == BLANK, bool)
         sieve.drop("no flag", blank & (state == OTHER), is_damage=True)
-        others = Labels(values.names, values.codes[sieve.kept & (state == OTHER)])
+        others = CodedText(values.names, values.codes[sieve.kept & (state == OTHER)])
         sieve.tally.other_flags = Counter(others.counts())
     return state
 
@@ -227,7 +227,7 @@ def _states(cells: Cells, reading: Reading, sieve: _Sieve) -> NDArray[np.int8]:
 def _optional(table: pa.Table, role: str, kept: Bools) -> pa.Array:
     column = table[role] if role in table.column_names else pa.nulls(len(table), pa.string())
     if role == "driver":
-        return Labels.of(column).select(kept).to_arrow()
+        return CodedText.of(column).select(kept).to_arrow()
     if role == "booked":
         return to_arrow(flag_values(column).map(lambda value: BOOKED.get(value, False), bool)[kept])
     values = numbers(column)[kept]

@@ -17,7 +17,7 @@ from irl_dist.traces.reading.header import FLAG_ROLES
 from irl_dist.traces.reading.rows import Reading, convert, day_column, time_column
 from irl_dist.traces.reading.times import PLAIN_DATES, RIVAL_DATES, clock_parts, date_ms, date_part
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import Labels
+from irl_dist.traces.values import CodedText
 
 MAX_OTHER_SHARE = 1 / 3  # With more rows in neither state, the flag is probably a code or a head count.
 EVIDENCE_ROWS = 1_000_000  # cleaned at once: a quarter of an hour of the largest fleets
@@ -65,7 +65,7 @@ def settle_dates(cells: Iterable[Cells], sampled: int, settings: LogSettings, ta
 
 
 def _example(cells: Cells, date: str) -> str:
-    values = Labels.of(time_column(cells.table))
+    values = CodedText.of(time_column(cells.table))
     if not any(value.startswith(date) for value in values.names):
         values = day_column(cells.table)
     row = int(values.map(lambda value: value.startswith(date), bool).argmax())

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import as_numpy, to_arrow, whole
-from irl_dist.traces.values import PADDING, Labels, numbers
+from irl_dist.traces.values import PADDING, CodedText, numbers
 
 DAY_MS = 86_400_000
 CHANGE_STEP_MS = 300_000  # Clocks change on a multiple of five minutes.
@@ -124,7 +124,7 @@ def _from_numbers(values: Floats) -> Times:
 
 def _from_clocks(column: pa.ChunkedArray, day_ms: Floats | float, date_formats: tuple[str, ...]) -> Times:
     parts, row = clock_parts(column)
-    dates, half, offset = (Labels.of(parts[name]) for name in ("date", "half", "offset"))
+    dates, half, offset = (CodedText.of(parts[name]) for name in ("date", "half", "offset"))
     hour = numbers(parts["hour"])
     noon = half.map(lambda name: {"am": 0, "pm": 12}.get(name.lower(), np.nan), float)
     hour = np.where(np.isnan(noon), hour, hour % 12 + noon)
