@@ -1,6 +1,7 @@
 """Which mix of named rewards explains a cab, a rank or the fleet."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,7 +19,7 @@ from irl_dist.explaining.layer import unexplained_layer
 from irl_dist.explaining.model import SlotModels, build_model
 from irl_dist.explaining.results import Evidence
 from irl_dist.explaining.rewards import CandidateReward, Moves, built_in_rewards, column_reward, reward_values
-from irl_dist.files import Location, replacing
+from irl_dist.files import Location, Output, head
 from irl_dist.fleet.activity import Activity
 from irl_dist.irl.explain import Study
 from irl_dist.learning.demand import Demand
@@ -29,6 +30,13 @@ from irl_dist.store.edition import Edition
 RewardFunctions = Mapping[str, Callable[[Moves], ArrayLike]]
 
 MOST_PLACES = 4000  # Bounds the work, whatever the network's size.
+
+_LAYER = Output(
+    "a layer of unexplained decisions",
+    lambda path: bool(_LAYER_START.match(head(path))),
+    personal=True,  # It can name a cab, and shows where that drove.
+)
+_LAYER_START = re.compile(rb'{"type": "FeatureCollection", "attribution": ".*?", "features": \[(\]}$|.*"shortfall": )')
 
 
 def explain(
@@ -43,13 +51,33 @@ def explain(
 ) -> dict[str, Any]:
     """Fit weights to the decisions of a cab, a rank or the fleet, whose best and worst are also compared.
 
-    `rewards` adds functions by name. Each is given `Moves`, and returns a number for each; more is better.
-    `unexplained` names a GeoJSON file for the violated decisions. `settings` are those of `ExplainSettings`.
+    Parameters
+    ----------
+    store : path or str
+        A folder or an s3:// prefix.
+    vehicle : str, optional
+        Explain this cab instead of the fleet.
+    rank : int, optional
+        Explain this rank; 1 is the best.
+    rewards : mapping of str to callable, optional
+        More rewards, by name. Each is given `Moves`, and returns a number for each move; more is better.
+    unexplained : path, optional
+        A GeoJSON file for the violated decisions. It is closed to other users, and replaces only an earlier one.
+    version : str, optional
+        By default, the current one.
+    **settings
+        The fields of `ExplainSettings`.
+
+    Returns
+    -------
+    dict
+        What `irl-dist explain --json` prints.
     """
     (options,) = split_settings(settings, ExplainSettings)
     if unexplained:
         is_geojson = Path(unexplained).suffix.lower() in (".geojson", ".json")
         require(is_geojson, "unexplained", str(unexplained), "give a name that ends in .geojson")
+        _LAYER.check(unexplained)
     edition = Edition.open(store, version)
     candidates = _candidates(edition, options, rewards or {})
     activity = edition.days.activity(edition.calendar)
@@ -74,7 +102,7 @@ def explain(
     if unexplained:
         slots = [edition.calendar.names[slot] for slot in activity.slot[runs]]
         layer = unexplained_layer(area, moves, slots, found.decisions, vehicle)
-        with replacing(unexplained) as scratch:
+        with _LAYER.replacing(unexplained) as scratch:
             scratch.write_text(json.dumps(layer, default=str), encoding="utf-8")
     return {
         "version": edition.version.id,

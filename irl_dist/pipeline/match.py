@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from irl_dist.arrays import Floats
 from irl_dist.columns import to_arrow, to_strings
 from irl_dist.errors import InputError
-from irl_dist.files import Location, replacing
+from irl_dist.files import Location, Output, is_parquet_with
 from irl_dist.roads.network import Network
 from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.fields import require, split_settings
@@ -29,6 +29,12 @@ from irl_dist.traces.tally import Tally
 # Times seldom repeat, so trying a dictionary on them, as is the default, nearly doubles the time to write.
 ENCODINGS = {"use_dictionary": ["vehicle", "edge_id"], "column_encoding": {"entered": "DELTA_BINARY_PACKED"}}
 
+_PASSES = Output(
+    "a table of matched roads",
+    lambda path: is_parquet_with(path, ("vehicle", "edge_id", "entered", "seconds", "occupied"), metadata=["credit"]),
+    personal=True,
+)
+
 
 class _Batch(NamedTuple):
     passes: pa.Table
@@ -38,18 +44,32 @@ class _Batch(NamedTuple):
 
 
 def match(traces: Location, roads: Location, out: Location, **settings: Any) -> dict[str, Any]:
-    """Write one row per road driven to a Parquet file, and return a summary in plain JSON types.
+    """Match logs to roads, and write one row per road driven, by vehicle and in driving order.
 
-    The columns are vehicle, edge_id, entered, seconds and occupied, by vehicle and in driving order.
-    A run that fails leaves `out` as it was.
+    Parameters
+    ----------
+    traces : path or str
+        The logs: a file, a folder, a glob or an s3:// prefix.
+    roads : path or str
+        The road file.
+    out : path
+        The Parquet file, with the columns vehicle, edge_id, entered, seconds and occupied. It is closed to other
+        users, and replaces only an earlier output of `match`. A run that fails leaves it as it was.
+    **settings
+        How to read the logs: the flags of `irl-dist match`, with underscores.
+
+    Returns
+    -------
+    dict
+        Counts of vehicles, fixes and passes, in plain JSON types.
     """
     (logs,) = split_settings(settings, LogSettings)
     target = Path(out).expanduser()
     local = "://" not in os.fspath(out) and target.suffix.lower() == ".parquet" and not target.is_dir()
     require(local, "out", os.fspath(out), "give a local file whose name ends in .parquet")
-    inputs = {Path(one).expanduser().resolve() for one in (traces, roads)}
-    require(target.resolve() not in inputs, "out", os.fspath(out), "give a file that is not being read")
+    _PASSES.check(out, [traces, roads])
     plan = plan_logs(traces, logs, needs_flag=False)
+    _PASSES.check(out, {piece.file.path for chunk in plan.chunks for piece in chunk.pieces})
     network = read_roads(os.fspath(roads), plan.area)
     schema = pa.schema(
         {
@@ -62,7 +82,7 @@ def match(traces: Location, roads: Location, out: Location, **settings: Any) -> 
         metadata={"credit": network.credit},
     )
     tally, counts, fits = Tally(), Counter[str](), []
-    with replacing(out) as partial, pq.ParquetWriter(partial, schema, **ENCODINGS) as writer:
+    with _PASSES.replacing(out) as partial, pq.ParquetWriter(partial, schema, **ENCODINGS) as writer:
         for batch in _matched_batches(plan, network, schema):
             writer.write_table(batch.passes)
             tally += batch.tally

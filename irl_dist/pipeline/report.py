@@ -21,12 +21,29 @@ def write_report(
     explain: bool = True,
     png: bool = False,
 ) -> dict[str, Any]:
-    """Write a version's page, and return its path, version and size.
+    """Write a version's report as one offline page.
 
-    `evaluation` is what `evaluate` returned, or a file of what `evaluate --json` printed. `png` also draws
-    the paper's pair of maps, in a file named as the page is.
+    Parameters
+    ----------
+    store : path or str
+        A folder or an s3:// prefix.
+    out : path
+        The .html file. It replaces only an earlier report.
+    version : str, optional
+        By default, the current one.
+    evaluation : dict or path, optional
+        What `evaluate` returned, or a file of what `evaluate --json` printed.
+    explain : bool
+        Whether to explain the fleet's turns, which takes longest.
+    png : bool
+        Whether to draw the paper's pair of maps too, in a file named as the page is.
+
+    Returns
+    -------
+    dict
+        The page's path (`out`), `version`, size in `bytes` and number of `roads`, and the `png`'s path.
     """
-    target, steps = page.page_path(out), Steps()
+    target, steps = page.page_path(out, png), Steps()
     version, explanation = Store(store).version(version).id, None
     if evaluation is not None and not isinstance(evaluation, dict):
         evaluation = _read_evaluation(evaluation)
@@ -53,6 +70,6 @@ def _read_evaluation(path: Location) -> dict[str, Any]:
         evaluation_charts(evaluation)
     except OSError as error:
         raise InputError(f"Cannot read --evaluation {path}: {error.strerror}. {remedy}") from error
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"--evaluation {path} is not an evaluation. {remedy}") from error
     return evaluation

@@ -13,7 +13,7 @@ from pyproj import CRS
 from irl_dist import ragged
 from irl_dist.columns import to_arrow, to_binary, to_lists, whole
 from irl_dist.errors import InputError
-from irl_dist.files import replacing
+from irl_dist.files import Output
 from irl_dist.roads.network import Network
 from irl_dist.roads.reading import limits
 from irl_dist.roads.reading.geofile import PARQUET_SUFFIXES, Shapes
@@ -22,13 +22,21 @@ from irl_dist.roads.reading.read import read_and_count
 from irl_dist.roads.reading.tables import BANNED_COLUMN, CORE_COLUMN
 
 
+def _is_prepared(path: Path) -> bool:
+    """A library that saves an edited copy drops the credit's key."""
+    schema = pq.read_schema(path)
+    return {BANNED_COLUMN, CORE_COLUMN} <= set(schema.names) and CREDIT_KEY in schema.metadata
+
+
+_NETWORK = Output("a prepared network", _is_prepared)
+
+
 def prepare_roads(roads: str | Path, out: str | Path, area: limits.Area | str | None = None) -> dict[str, Any]:
     """Write the network of a road file to `out`. Returns its sizes and, under `done`, how it was made."""
     out = Path(out).expanduser()
     if out.suffix.lower() not in PARQUET_SUFFIXES or out.parts[0] == "s3:":
         raise InputError(f"--out is {out}: give a local file whose name ends in .parquet.")
-    if out.resolve() == Path(roads).expanduser().resolve():
-        raise InputError(f"--out is {out}, the file being read: give another name.")
+    _NETWORK.check(out, [roads])
     network, done = read_and_count(roads, area)
     write_roads(network, out)
     return {
@@ -59,5 +67,5 @@ def write_roads(network: Network, out: Path) -> None:
     geometry = {"encoding": "WKB", "geometry_types": ["LineString"], "crs": CRS(4326).to_json_dict()}
     geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": geometry}}
     table = table.replace_schema_metadata({"geo": json.dumps(geo), CREDIT_KEY: network.credit})
-    with replacing(out) as scratch:
+    with _NETWORK.replacing(out) as scratch:
         pq.write_table(table, scratch, compression="zstd")

@@ -1,5 +1,8 @@
 """The paper's pair of maps as a picture: where the best shifts search, beside the value function."""
 
+import struct
+from pathlib import Path
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -9,14 +12,26 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats
-from irl_dist.files import Location, replacing
+from irl_dist.files import Location, Output, head
 from irl_dist.report.charts import slot_label, span_label
 from irl_dist.report.layers import Layer, busiest_slot, busy_area
+from irl_dist.report.marks import PAGE
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 
 SLIDE_INCHES, DOTS_PER_INCH = (12.8, 7.2), 150
 BLANK_COLOUR = "#e0e2e5"
+
+
+def _is_figure(path: Path) -> bool:
+    """Release 0.2.0 left no mark of its own: its picture is Matplotlib's, of this size, and beside its page."""
+    start = head(path)
+    size = b"IHDR" + struct.pack(">II", *(round(inches * DOTS_PER_INCH) for inches in SLIDE_INCHES))
+    has_page = any(PAGE.is_at(path.with_suffix(suffix)) for suffix in (".html", ".htm"))
+    return b"Software\0irl-dist" in start or (has_page and size in start and b"Software\0Matplotlib" in start)
+
+
+FIGURE = Output("a pair of maps", _is_figure)
 
 
 def write_figure(edition: Edition, layers: dict[str, Layer], out: Location) -> None:
@@ -30,8 +45,8 @@ def write_figure(edition: Edition, layers: dict[str, Layer], out: Location) -> N
     right.set_title(f"Value of each road, {slot_label(edition.calendar.names[slot]).lower()}", loc="left", fontsize=15)
     source = f"Logs of {span_label(edition.details['days'])}. {edition.network.credit}"
     figure.supxlabel(source, x=0.99, ha="right", fontsize=9, color="#555", parse_math=False)
-    with replacing(out) as scratch:
-        figure.savefig(scratch, format="png")
+    with FIGURE.replacing(out) as scratch:
+        figure.savefig(scratch, format="png", metadata={"Software": "irl-dist"})
 
 
 def _draw(axes: Axes, network: Network, layer: Layer, column: int, passes: Floats, area: Floats) -> None:

@@ -7,12 +7,13 @@ from typing import Any
 
 import jinja2
 
-from irl_dist.files import Location, replacing
+from irl_dist.files import Location
 from irl_dist.report import charts
 from irl_dist.report.atlas import build_atlas
 from irl_dist.report.changes import find_changes
 from irl_dist.report.crowd import MIN_CABS, Crowd
 from irl_dist.report.layers import road_layers
+from irl_dist.report.marks import PAGE
 from irl_dist.report.stretches import street_lists
 from irl_dist.settings.fields import require
 from irl_dist.store.edition import Edition
@@ -36,7 +37,7 @@ def write_report(
     `evaluation` and `explanation` are what `evaluate` and `explain` return. An explanation that holds only a
     `problem` puts that on the page instead.
     """
-    target = page_path(out)
+    target = page_path(out, png)
     edition = Edition.open(store, version)
     crowd, changes = Crowd.of(edition), find_changes(edition)
     layers = road_layers(edition, crowd, changes.minutes)
@@ -65,7 +66,7 @@ def write_report(
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
-    with replacing(target) as scratch:
+    with PAGE.replacing(target) as scratch:
         scratch.write_bytes(content := page.encode(errors="replace"))
     written = {
         "out": str(target),
@@ -81,10 +82,15 @@ def write_report(
     return written
 
 
-def page_path(out: Location) -> Path:
-    """The suffix keeps a slip from overwriting a log or a store's file."""
+def page_path(out: Location, png: bool = False) -> Path:
+    """Refuse a page, or the picture beside it, that may not be written. Call it before the long work."""
     fits = "://" not in str(out) and Path(out).suffix.lower() in (".html", ".htm")
     require(fits, "out", str(out), "give a local file whose name ends in .html")
+    PAGE.check(out)
+    if png:
+        from irl_dist.report.figure import FIGURE
+
+        FIGURE.check(Path(out).with_suffix(".png"))
     return Path(out).expanduser()
 
 
