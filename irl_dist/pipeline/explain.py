@@ -31,12 +31,12 @@ RewardFunctions = Mapping[str, Callable[[Moves], ArrayLike]]
 
 MOST_PLACES = 4000  # Bounds the work, whatever the network's size.
 
+_LAYER_START = re.compile(rb'{"type": "FeatureCollection", "attribution": ".*?", "features": \[(\]}$|.*"shortfall": )')
 _LAYER = Output(
     "a layer of unexplained decisions",
     lambda path: bool(_LAYER_START.match(head(path))),
     personal=True,  # It can name a cab, and shows where that drove.
 )
-_LAYER_START = re.compile(rb'{"type": "FeatureCollection", "attribution": ".*?", "features": \[(\]}$|.*"shortfall": )')
 
 
 def explain(

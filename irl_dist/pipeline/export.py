@@ -1,9 +1,9 @@
 """A version as files for a dispatch system, a GIS or a researcher."""
 
 import json
-import re
+from contextlib import ExitStack
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,11 @@ import pyarrow.parquet as pq
 
 from irl_dist.columns import to_arrow
 from irl_dist.errors import InputError
-from irl_dist.files import Location, Output, head, is_parquet_with
+from irl_dist.files import Location, Output
+from irl_dist.fleet.calendar import DAY_S, EPOCH
+from irl_dist.fleet.week import FineCalendar
+from irl_dist.pipeline import exported
+from irl_dist.settings.training import WEEKDAYS
 from irl_dist.store.edition import Edition
 
 ROAD_DRIVERS = {
@@ -23,51 +27,6 @@ ROAD_DRIVERS = {
     ".geojson": "GeoJSON",
     ".json": "GeoJSON",
 }
-_ROAD_ATTRIBUTES = ("edge_id", "u", "v", "name", "highway", "source_ids")
-_ROAD_VALUES = ("reward", "value", "pickup_chance", "minutes", "expected_minutes", "stand_wait_minutes")
-_TURN_COLUMNS = ("edge_id", "next_edge_id", "probability")
-
-
-def _is_road_layer(path: Path) -> bool:
-    """A GeoPackage that the user has given another layer or column is theirs."""
-    columns = {"region", *_ROAD_VALUES}
-    if head(path).startswith(b"PAR1"):
-        return is_parquet_with(path, {"geometry", *columns}, _ROAD_ATTRIBUTES)
-    import pyogrio
-
-    return (
-        len(pyogrio.list_layers(path)) == 1 and set(pyogrio.read_info(path)["fields"]) - {*_ROAD_ATTRIBUTES} == columns
-    )
-
-
-def _is_feature_matrix(path: Path) -> bool:
-    """Any of SciPy's sparse matrices looks the same, so the tables beside it vouch for it."""
-    with np.load(path) as arrays:
-        rows, columns = arrays["shape"]
-    beside = (_DEMONSTRATORS, "demonstrators.parquet", rows), (_FEATURE_ROADS, "roads.parquet", columns)
-    return any(
-        kind.is_at(path.with_name(name)) and pq.read_metadata(path.with_name(name)).num_rows == size
-        for kind, name, size in beside
-    )
-
-
-_TURNS = Output(
-    "a table of turns",
-    lambda path: is_parquet_with(path, _TURN_COLUMNS, ("slot", "source_ids", "next_source_ids"), ["strategy"]),
-)
-_ROAD_LAYER = Output("an export of roads", _is_road_layer)
-_CALENDAR = Output(
-    "a calendar", lambda path: bool(re.match(rb'{\n "version": .*\n "strategy": .*\n "credit"', head(path)))
-)
-_FEATURES = Output("a matrix of features", _is_feature_matrix, personal=True)
-_DEMONSTRATORS = Output(
-    "a table of demonstrators",
-    lambda path: is_parquet_with(path, ("vehicle", "shift", "start", "slot", "rank", "score")),
-    personal=True,
-)
-_FEATURE_ROADS = Output("a table of roads' regions", lambda path: is_parquet_with(path, ["region"], _ROAD_ATTRIBUTES))
-_ALL_SLOTS_FILES = {"turns.parquet": _TURNS, "calendar.json": _CALENDAR}
-_FEATURE_FILES = {"features.npz": _FEATURES, "demonstrators.parquet": _DEMONSTRATORS, "roads.parquet": _FEATURE_ROADS}
 
 
 def export(
@@ -117,8 +76,8 @@ def export(
     for flag, path in (("all-slots", all_slots), ("features", features)):
         if "://" in str(path):
             raise InputError(f"--{flag} is {str(path)!r}: give a local folder.")
-    outputs = [(path, kind) for path, kind in ((turns, _TURNS), (roads, _ROAD_LAYER)) if path]
-    for folder, files in ((all_slots, _ALL_SLOTS_FILES), (features, _FEATURE_FILES)):
+    outputs = [(path, kind) for path, kind in ((turns, exported.TURNS), (roads, exported.ROAD_LAYER)) if path]
+    for folder, files in ((all_slots, exported.ALL_SLOTS_FILES), (features, exported.FEATURE_FILES)):
         outputs += [(Path(folder, name), kind) for name, kind in files.items() if folder]
     targets = [kind.check(path) for path, kind in outputs]
     if twice := [target for target in targets if targets.count(target) > 1]:
@@ -126,10 +85,10 @@ def export(
     edition = Edition.open(store, version)
     strategy = strategy or edition.strategies[0]
     edition.strategy(strategy)  # An unknown one is refused before anything is written.
-    slot = edition.calendar.locate(time)[0] if time else 0
+    slot = edition.fine_calendar.locate(time)[0] if time else 0
     written = []
     if turns:
-        written.append(_write(_TURNS, _turns(edition, strategy, slot), turns))
+        written.append(_write(exported.TURNS, _turns(edition, strategy, slot), turns))
     if roads:
         written.append(_write_roads(edition, strategy, slot, roads))
     if all_slots:
@@ -167,16 +126,22 @@ def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> 
 
     own, forecast = edition.strategy(strategy), edition.forecast
     by_slot = {
-        "reward": edition.findings.reward,
         "value": own.value,
         "pickup_chance": forecast.chance,
         "minutes": forecast.minutes,
         "expected_minutes": own.expected_min,
         "stand_wait_minutes": forecast.wait_min,
     }
-    table = _road_table(edition).to_pandas().assign(**{name: array[:, slot] for name, array in by_slot.items()})
+    table = (
+        _road_table(edition)
+        .to_pandas()
+        .assign(
+            reward=edition.findings.reward[:, edition.fine_calendar.coarse[slot]],
+            **{name: array[:, slot] for name, array in by_slot.items()},
+        )
+    )
     frame = geopandas.GeoDataFrame(table, geometry=road_shapes(edition.network), crs=4326)
-    with _ROAD_LAYER.replacing(path) as scratch:
+    with exported.ROAD_LAYER.replacing(path) as scratch:
         if driver := ROAD_DRIVERS[scratch.suffix.lower()]:
             frame.to_file(scratch, driver=driver)
         else:
@@ -186,42 +151,58 @@ def _write_roads(edition: Edition, strategy: str, slot: int, path: Location) -> 
 
 def _road_table(edition: Edition) -> pa.Table:
     attributes = edition.network.attributes
-    names = [name for name in _ROAD_ATTRIBUTES if name in attributes.column_names]
+    names = [name for name in exported.ROAD_ATTRIBUTES if name in attributes.column_names]
     cells, region = np.unique(edition.findings.cell, return_inverse=True)
     return attributes.select(names).append_column("region", pa.array([f"{cell:x}" for cell in cells]).take(region))
 
 
 def _write_all_slots(edition: Edition, strategy: str, folder: Path) -> list[str]:
-    """All slots share one file, which also holds the calendar, so a reader never sees a mix of versions."""
-    calendar = edition.calendar
+    """Each table also holds the calendar, so a reader never sees a mix of versions.
+
+    Finer slots have a table of their own, so a reader that knows only the plain calendar never meets their numbers.
+    """
+    plain, fine = len(edition.calendar), len(edition.fine_calendar)
     ids = tuple(name for name in ("edge_id", "source_ids") if name in edition.network.attributes.column_names)
-    hours = calendar.start_hours
-    slots = [
-        {
-            "slot": slot,
-            "name": name,
-            "days": name.split()[0],
-            "start_hour": hours[slot % len(hours)],
-            "end_hour": (*hours[1:], hours[0] + 24)[slot % len(hours)],
-        }
-        for slot, name in enumerate(calendar.names)
-    ]
     facts = {"version": edition.version.id, "strategy": strategy, "credit": edition.network.credit}
-    described = json.dumps(facts | asdict(calendar) | {"slots": slots}, indent=1)
+    described = json.dumps(facts | asdict(edition.calendar) | _describe_slots(edition.fine_calendar), indent=1)
 
     def table(slot: int) -> pa.Table:
         turns = _turns(edition, strategy, slot, ids)
         return turns.add_column(0, "slot", to_arrow(np.full(len(turns), slot, np.int16)))
 
-    with (
-        _CALENDAR.replacing(folder / "calendar.json") as calendar_file,
-        _TURNS.replacing(folder / "turns.parquet") as turns_file,
-    ):
-        calendar_file.write_text(described, encoding="utf-8")
-        with pq.ParquetWriter(turns_file, table(0).schema.with_metadata(facts | {"calendar": described})) as writer:
-            for slot in range(len(calendar)):
-                writer.write_table(table(slot))
-    return [str(folder / "turns.parquet"), str(folder / "calendar.json")]
+    schema = table(0).schema.with_metadata(facts | {"calendar": described})
+    with ExitStack() as stack:
+        scratch = {
+            name: stack.enter_context(kind.replacing(folder / name)) for name, kind in exported.ALL_SLOTS_FILES.items()
+        }
+        scratch["calendar.json"].write_text(described, encoding="utf-8")
+        for name, slots in (("turns.parquet", range(plain)), ("finer-turns.parquet", range(plain, fine))):
+            with pq.ParquetWriter(scratch[name], schema) as writer:
+                for slot in slots:
+                    writer.write_table(table(slot))
+    return [str(folder / name) for name in scratch]
+
+
+def _describe_slots(calendar: FineCalendar) -> dict[str, Any]:
+    hours, plain = calendar.start_hours, len(calendar) - len(calendar.finer)
+
+    def describe(slot: int, **facts: object) -> dict[str, object]:
+        part = calendar.coarse[slot] % len(hours)
+        span = {"start_hour": hours[part], "end_hour": (*hours[1:], hours[0] + 24)[part]}
+        return {"slot": slot, "name": calendar.names[slot], **facts, **span}
+
+    def like(day: date) -> list[str | None]:
+        weekdays = calendar.weekday_like((day - EPOCH).days * DAY_S + 3600.0 * np.array(hours))
+        return [(*WEEKDAYS, None)[weekday] for weekday in weekdays]
+
+    around = {date.fromisoformat(day) + timedelta(shift) for day in calendar.holidays for shift in (-1, 0, 1)}
+    return {
+        "slots": [describe(slot, days=calendar.names[slot].split()[0]) for slot in range(plain)],
+        "finer_slots": [
+            describe(slot, refines=one.slot, days=one.days) for slot, one in enumerate(calendar.finer, plain)
+        ],
+        "like": {str(day): like(day) for day in sorted(around)},
+    }
 
 
 def _write_features(edition: Edition, folder: Path) -> list[str]:
@@ -239,10 +220,10 @@ def _write_features(edition: Edition, folder: Path) -> list[str]:
         "slot": demonstrators.slot,
         **edition.arrays("demonstrators"),
     }
-    with _FEATURES.replacing(folder / "features.npz") as scratch:
+    with exported.FEATURES.replacing(folder / "features.npz") as scratch:
         save_npz(scratch, features_of(edition.days.passes(), demonstrators, len(edition.network)), compressed=False)
     return [
         str(folder / "features.npz"),
-        _write(_DEMONSTRATORS, pa.table(rows), folder / "demonstrators.parquet"),
-        _write(_FEATURE_ROADS, _road_table(edition), folder / "roads.parquet"),
+        _write(exported.DEMONSTRATORS, pa.table(rows), folder / "demonstrators.parquet"),
+        _write(exported.FEATURE_ROADS, _road_table(edition), folder / "roads.parquet"),
     ]

@@ -20,6 +20,7 @@ from irl_dist.roads.network import Network
 from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.roads import RoadSettings
 from irl_dist.traces.batches import map_batches
 from irl_dist.traces.fixes import OCCUPIED, OTHER, Fixes
 from irl_dist.traces.logs import LogPlan, plan_logs
@@ -56,21 +57,21 @@ def match(traces: Location, roads: Location, out: Location, **settings: Any) -> 
         The Parquet file, with the columns vehicle, edge_id, entered, seconds and occupied. It is closed to other
         users, and replaces only an earlier output of `match`. A run that fails leaves it as it was.
     **settings
-        How to read the logs: the flags of `irl-dist match`, with underscores.
+        How to read the logs and the road file: the flags of `irl-dist match`, with underscores.
 
     Returns
     -------
     dict
         Counts of vehicles, fixes and passes, in plain JSON types.
     """
-    (logs,) = split_settings(settings, LogSettings)
+    logs, road_columns = split_settings(settings, LogSettings, RoadSettings)
     target = Path(out).expanduser()
     local = "://" not in os.fspath(out) and target.suffix.lower() == ".parquet" and not target.is_dir()
     require(local, "out", os.fspath(out), "give a local file whose name ends in .parquet")
     _PASSES.check(out, [traces, roads])
     plan = plan_logs(traces, logs, needs_flag=False)
     _PASSES.check(out, {piece.file.path for chunk in plan.chunks for piece in chunk.pieces})
-    network = read_roads(os.fspath(roads), plan.area)
+    network = read_roads(os.fspath(roads), plan.area, road_columns)
     schema = pa.schema(
         {
             "vehicle": pa.string(),

@@ -5,9 +5,10 @@ import typer
 from irl_dist.cli.options import AsJson, Traces, with_settings
 from irl_dist.cli.output import print_json, print_table
 from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.roads import RoadSettings
 
 
-@with_settings(LogSettings)
+@with_settings(LogSettings, RoadSettings)
 def command(
     traces: Traces,
     roads: Annotated[str, typer.Option(help="The road file.")],
