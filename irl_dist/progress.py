@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from irl_dist.terminal import unfiltered
+
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +24,9 @@ class Steps:
             from rich.console import Console
             from rich.progress import Progress
 
-            with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+            with Progress(
+                console=Console(file=unfiltered(sys.stderr)), transient=True, redirect_stdout=False
+            ) as progress:
                 bar = progress.add_task(name, total=total)
                 yield lambda: progress.advance(bar)
         else:

@@ -7,19 +7,24 @@ import importlib
 import inspect
 import logging
 import os
+import pkgutil
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 
-from irl_dist.cli.options import CONFIG, Command, with_flags
+from irl_dist.cli import commands
+from irl_dist.cli.config import CONFIG
+from irl_dist.cli.options import Command, with_flags
 from irl_dist.distributed.signals import exit_on_sigterm
 from irl_dist.errors import IrlDistError
+from irl_dist.terminal import filtered_streams
 
-# The modules of commands/, in the order in which a newcomer meets them.
-COMMANDS = (
-    "demo inspect train advise route export report evaluate explain nightly versions rollback roads match reproduce"
+# Each module of commands/ is a command. The help lists them in the order in which a newcomer meets them.
+HELP_ORDER = (
+    "demo inspect train advise serve route export report drivers pilot evaluate explain "
+    "nightly status versions rollback forget roads match reproduce"
 )
 
 
@@ -57,7 +62,9 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for name in COMMANDS.split():
+    place = {name: number for number, name in enumerate(HELP_ORDER.split())}
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in sorted(names, key=lambda name: place.get(name, len(place))):
         command = importlib.import_module(f"irl_dist.cli.commands.{name}").command
         app.command(name, short_help=command.__doc__)(_with_config(command))
     return app
@@ -67,12 +74,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Else the idle threads of NumPy's and SciPy's OpenBLAS spin for a tenth of a second each, once loaded.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     atexit.register(gc.freeze)  # The last collections would spend a tenth of a second on Numba's objects.
-    log = logging.getLogger("irl_dist")
-    log.handlers = [logging.StreamHandler(sys.stderr)]
-    log.setLevel(logging.INFO)
-    try:
-        with exit_on_sigterm():
-            build_app()(args=arguments, prog_name="irl-dist")
-    except IrlDistError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
+    with filtered_streams():
+        log = logging.getLogger("irl_dist")
+        log.handlers = [logging.StreamHandler(sys.stderr)]
+        log.setLevel(logging.INFO)
+        try:
+            with exit_on_sigterm():
+                build_app()(args=arguments, prog_name="irl-dist")
+        except IrlDistError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(error.exit_code)

@@ -2,14 +2,11 @@
 
 import dataclasses
 import inspect
-import tomllib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from irl_dist.errors import InputError
 from irl_dist.settings.fields import as_flag
 
 Command = Callable[..., None]
@@ -46,39 +43,3 @@ def with_settings(*groups: type) -> Callable[[Command], Command]:
 def _setting_flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
     kind = str | None if "item" in field.metadata else field.type
     return flag(field.name, kind, as_flag(field.default), help=field.metadata["help"], show_default=kind is not bool)
-
-
-def read_config(context: typer.Context, path: Path | None) -> None:
-    """Make a TOML file's keys the defaults of the flags with those names."""
-    if path is None:
-        return
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read --config {path}: {error}. Give a UTF-8 TOML file.") from error
-    commands = context.find_root().command.commands  # type: ignore[attr-defined]
-    known = {key for command in commands.values() for key in _keys(command)}
-    own = _keys(context.command)
-    values = {written.replace("-", "_"): _as_typed(value) for written, value in table.items()}
-    for written in table:
-        if written.replace("-", "_") not in known:
-            raise InputError(f"{path} sets {written!r}, which is no flag. Use the names that --help lists.")
-    # Beside other flags of `train`, `roads` is the user's road file, which `export --roads` would overwrite.
-    if context.command.name == "export" and values.keys() & (_keys(commands["train"]).keys() - own.keys()):
-        del own["roads"]
-    # One file may serve several commands.
-    context.default_map = {own[key]: value for key, value in values.items() if key in own}
-
-
-def _keys(command: Any) -> dict[str, str]:
-    return {name.lstrip("-").replace("-", "_"): one.name for one in command.params for name in one.opts}
-
-
-def _as_typed(value: object) -> object:
-    """A TOML value as it would be typed after its flag."""
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return value if isinstance(value, bool) else str(value)
-
-
-CONFIG = flag("config", Path | None, None, help="A TOML file of flags.", callback=read_config, is_eager=True)

@@ -1,9 +1,13 @@
 """Results go to standard output; everything else goes to standard error."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
+
+from irl_dist.errors import printable
+from irl_dist.terminal import unfiltered
 
 
 def print_json(result: object) -> None:
@@ -15,11 +19,11 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*header, title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    table = Table(*map(printable, header), title=printable(title), title_justify="left", box=box.SIMPLE_HEAD)
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(printable(str(cell)) for cell in row))
     # Street names and ids are text, whatever brackets or colons they hold.
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Console(file=unfiltered(sys.stdout), markup=False, emoji=False, highlight=False).print(table)
 
 
 def print_streets(title: str, route: Iterable[Mapping[str, Any]]) -> None:

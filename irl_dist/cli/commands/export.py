@@ -9,8 +9,10 @@ from irl_dist.cli.output import print_json
 def command(
     store: Store,
     turns: Annotated[str | None, typer.Option(help="Write one slot's turn probabilities to this Parquet file.")] = None,
+    # In a config file `roads` is the road file that other commands read, so this flag's first name is another.
     roads: Annotated[
-        str | None, typer.Option(help="Write one slot's roads to this .parquet, .gpkg or .geojson file.")
+        str | None,
+        typer.Option("--roads-out", "--roads", help="Write one slot's roads to this .parquet, .gpkg or .geojson file."),
     ] = None,
     all_slots: Annotated[str | None, typer.Option(help="Write all turns and the calendar into this folder.")] = None,
     features: Annotated[str | None, typer.Option(help="Write the Rank IRL problem into this folder.")] = None,
