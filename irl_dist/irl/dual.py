@@ -9,11 +9,9 @@ point. They see only differences of rows, so sparse features need no centring. N
 moves have not closed the duality gap in about the time of an interior-point solve, that takes over.
 """
 
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.irl.face import descend_face
@@ -31,22 +29,20 @@ FIRST_FACE_CHECK = 5  # Before this, too many multipliers still move on or off t
 
 def solve_dual(programme: Programme, tolerance: float) -> Answer:
     """Stops when the gap is within `tolerance` times the optimum, or the optimum is shown to be 0."""
-    least_optimum, programme = programme.least_optimum, _centred_if_dense(programme)
-    features, row, c = programme.features, programme.row, programme.c
+    features, row = programme.features, programme.row
     u, surplus = _feasible_start(programme)
-    bounds = np.minimum(programme.sign, 0) * c, np.maximum(programme.sign, 0) * c
+    bounds = np.minimum(programme.sign, 0) * programme.prices, np.maximum(programme.sign, 0) * programme.prices
     arrays = unsigned(features.indptr), unsigned(features.indices), frozen(features.data, np.float64)
     dual = Dual(*arrays, row, programme.group, *bounds, u, surplus, np.zeros((features.shape[1], 2)))
     transposed, work = features.T, np.diff(features.indptr)[row] + ROW_WORK
     sweep_work, spent, budget = int(work.sum()), 0, _interior_work(work, *features.shape)
     for check in count():
         v = dual.spread[:, 0] = transposed @ np.bincount(row, u)
-        norm = length(v)
-        if norm <= least_optimum:
-            break
-        scores = (features @ v)[row]
+        if programme.shows_overlap(v):
+            return Answer(v, 0.0, True)
+        norm, scores = length(v) or 1, (features @ v)[row]
         thresholds = programme.best_thresholds(scores)
-        if norm - programme.objective(scores, thresholds) / norm <= tolerance * norm + programme.resolution:
+        if programme.is_solved(v / norm, programme.objective(scores, thresholds) / norm, norm, tolerance):
             break
         if spent > budget:
             from irl_dist.irl.interior import solve_interior
@@ -73,15 +69,6 @@ def _interior_work(work: Ints, demonstrators: int, width: int) -> float:
     return INTERIOR_SWEEPS * int(work.sum()) + INTERIOR_CHECKS * CHECK_WORK + DENSE_WORK * products
 
 
-def _centred_if_dense(programme: Programme) -> Programme:
-    """Centring changes nothing but the rounding, which a large common offset would make coarse."""
-    rows, width = programme.features.shape
-    if programme.features.nnz < rows * width:
-        return programme
-    dense = programme.features.toarray()
-    return replace(programme, features=csr_array(dense - dense.mean(axis=0)))
-
-
 def _unsettled(dual: Dual, heights: Floats) -> Ints:
     """The constraints that are no further from their threshold than the furthest with a wrong multiplier."""
     room = np.where(heights < 0, dual.highest - dual.u, dual.u - dual.lowest)
@@ -90,10 +77,13 @@ def _unsettled(dual: Dual, heights: Floats) -> Ints:
 
 
 def _feasible_start(programme: Programme) -> tuple[Floats, Floats]:
-    """Equal multipliers within a group. A middle rank has as much under its a as under its b."""
-    sizes = np.diff(programme.group_start)
-    mass = np.minimum(1, programme.c * sizes)
-    surplus = np.where(np.arange(len(sizes)) % 2, 1 - mass, 0.0)
+    """Equal multipliers within a group. A middle rank has as much under its a as under its b.
+
+    If every group's empty rows can carry its whole weight, they do: v is then 0, and nothing is left to solve.
+    """
+    mass = np.minimum(1, programme.c * programme.sizes)
+    surplus = np.where(np.arange(len(mass)) % 2, 1 - mass, 0.0)
     surplus[-1] = 0
-    each = np.minimum(1 / sizes, programme.c)
-    return programme.sign * each[programme.group], surplus
+    suffices = (np.diff(programme.features.indptr)[programme.row] == 0) & (programme.prices >= mass[programme.group])
+    shares = suffices if suffices.sum() == len(mass) else programme.copies / programme.sizes[programme.group]
+    return programme.sign * np.minimum(mass[programme.group] * shares, programme.prices), surplus

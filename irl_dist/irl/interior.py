@@ -31,7 +31,7 @@ class Primal(NamedTuple):
     costs: Floats  # and its first.
     rows: Any  # Dense or sparse.
     prices: Floats
-    shares: Floats  # For each row, 1 over the size of its group: a multiplier to start from.
+    shares: Floats  # For each row, its share of its group: a multiplier to start from.
 
 
 class Point(NamedTuple):
@@ -87,27 +87,34 @@ class Newton:
 
 def solve_interior(programme: Programme, tolerance: float) -> Answer:
     """Stops as `solve_dual` does, or else gives the iterate with the least gap."""
-    used = np.unique(programme.features.indices)
-    features, basis = programme.features[:, used], eye_array(len(used))
+    # With the largest features first, a QR factorisation keeps the digits of the small ones.
+    used = np.argsort(-programme.extents, kind="stable")[: np.count_nonzero(programme.extents)]
+    features, basis = programme.features[:, used], None
     if features.shape[1] > features.shape[0]:  # The weights lie in the span of the demonstrators.
         basis, triangle = np.linalg.qr(features.T.toarray())
         features = csr_array(triangle.T)
-    best, least_gap = Answer(np.zeros(features.shape[1]), np.inf, False), np.inf
-    for v, bound in _iterates(_primal(programme, features), features.shape[1]):
-        scores = (features @ v)[programme.row] / (length(v) or 1)
-        gap = bound - programme.objective(scores, programme.best_thresholds(scores))
-        converged = bound <= programme.least_optimum or gap <= tolerance * bound + programme.resolution
-        if converged or gap < least_gap:
-            best, least_gap = Answer(v, bound, converged), gap
-        if converged:
-            break
-    direction = np.zeros(programme.features.shape[1])
-    direction[used] = basis @ best.direction
-    return best._replace(direction=direction)
+
+    def restored(vector: Floats) -> Floats:
+        whole = np.zeros(len(programme.extents))
+        whole[used] = vector if basis is None else basis @ vector
+        return whole
+
+    best, least_gap = Answer(np.zeros(len(programme.extents)), np.inf, False), np.inf
+    for direction, v in _iterates(_primal(programme, features), features.shape[1]):
+        if programme.shows_overlap(restored(v)):
+            return Answer(restored(v), 0.0, True)
+        weights, bound = restored(direction) / (length(direction) or 1), length(v)
+        scores = (programme.features @ weights)[programme.row]
+        objective = programme.objective(scores, programme.best_thresholds(scores))
+        if programme.is_solved(weights, objective, bound, tolerance):
+            return Answer(weights, bound, True)
+        if bound - objective < least_gap:
+            best, least_gap = Answer(weights, bound, False), bound - objective
+    return best
 
 
-def _iterates(primal: Primal, width: int) -> Iterator[tuple[Floats, float]]:
-    """Each v whose multipliers are feasible, with their bound on the optimum, until rounding takes over."""
+def _iterates(primal: Primal, width: int) -> Iterator[tuple[Floats, Floats]]:
+    """The primal's v and the dual's, at each step whose multipliers are feasible, until rounding takes over."""
     first = np.minimum(primal.prices / 2, primal.shares)
     multipliers = np.array([first, primal.prices - first])
     typical_score = (primal.rows[:, :width] ** 2).sum() / len(first)
@@ -123,17 +130,17 @@ def _iterates(primal: Primal, width: int) -> Iterator[tuple[Floats, float]]:
         point = point.moved(change, TO_BOUNDARY * point.room(change))
         v, imbalance = np.split(primal.rows.T @ point.multipliers[0] - primal.costs, [width])
         if np.abs(imbalance).max() <= BALANCE:
-            yield point.z[:width], length(v)
+            yield point.z[:width], v
 
 
 def _primal(programme: Programme, features: csr_array) -> Primal:
-    sizes, width = np.diff(programme.group_start), features.shape[1]
+    sizes, width = programme.sizes, features.shape[1]
     sides, groups = diags_array(programme.sign), eye_array(len(sizes), format="csr")
     heights = [sides @ features[programme.row], -sides @ groups[programme.group]]
     rows = block_array([heights, [None, groups[:-1] - groups[1:]]], format="csr")
     # The thresholds' order is kept by a price that is too high to pay.
-    prices = np.r_[np.full(len(programme.row), programme.c), np.full(len(sizes) - 1, programme.c * sizes.sum() + 2)]
-    shares = np.r_[1 / sizes[programme.group], np.ones(len(sizes) - 1)]
+    prices = np.r_[programme.prices, np.full(len(sizes) - 1, programme.c * sizes.sum() + 2)]
+    shares = np.r_[programme.copies / sizes[programme.group], np.ones(len(sizes) - 1)]
     # At the least C, all of an end rank pay for slack, and its threshold would run off. So it is left out.
     is_fixed = np.isin(np.arange(len(sizes)), [0, len(sizes) - 1]) & (programme.c * sizes < 1 + 1e-12)
     paying = np.flatnonzero(is_fixed[programme.group])

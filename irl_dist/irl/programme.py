@@ -1,4 +1,4 @@
-"""Rank IRL's sum-of-margins programme (Shashua and Levin, 2002), checked once for both solvers.
+"""Rank IRL's sum-of-margins programme (Shashua and Levin, 2002), checked once for all solvers.
 
 Row x of the features is one demonstrator; ranks run from 1 (best) to k. For each boundary j < k:
 
@@ -8,12 +8,17 @@ Row x of the features is one demonstrator; ranks run from 1 (best) to k. For eac
                 b_1 >= a_1 >= b_2 >= ... >= a_(k-1),   slack >= 0,   |w| <= 1
 
 The constraints fall into 2(k - 1) groups, one for each threshold in that order.
+
+Any weights give a lower bound on the optimum, and any feasible multipliers of the dual (dual.py) an upper one. A solver
+stops when the two are within its tolerance. Whether the optimum is 0 does not depend on the features' units, so that is
+judged with each feature divided by its extent: its largest magnitude, once centred (features.py).
 """
 
-from dataclasses import dataclass
+from bisect import bisect
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, floor, isfinite, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,11 +26,11 @@ from scipy.sparse import csr_array
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
-from irl_dist.mdp.checks import as_matrix
+from irl_dist.irl.features import Standardised
 
 ROUNDING = 1e-9  # Lets C = 1/n count as exactly that.
 NO_MARGIN = 1e-6  # An optimum below this share of the distance between the end ranks' means counts as 0.
-RESOLUTION = 1e-11  # Share of a typical row's length below which rounding hides a margin or a gap.
+RESOLUTION = 1e-11  # Share of the size of a score's terms below which rounding hides a margin or a gap.
 
 
 class OverlappingRanks(InputError):
@@ -36,7 +41,7 @@ class Answer(NamedTuple):
     """What a solver found."""
 
     direction: Floats  # The weights, at any length.
-    optimum: float
+    optimum: float  # An upper bound on it; exactly 0 if the ranks were shown to overlap.
     converged: bool
 
 
@@ -47,22 +52,48 @@ def length(vector: Floats) -> float:
 
 @dataclass(frozen=True)
 class Programme:
-    features: csr_array  # demonstrators x features
+    features: csr_array  # rows x features
+    extents: Floats  # Each feature's largest magnitude.
     c: float
-    row: Ints  # Each constraint's demonstrator, group by group. Those of middle ranks stand twice.
+    row: Ints  # Each constraint's row, group by group. Those of middle ranks stand twice.
+    copies: Ints  # The demonstrators that each constraint stands for.
     group: Ints  # Each constraint's group.
     sign: Floats  # Each constraint's side: +1 for staying above a b, -1 for staying below an a.
     group_start: Ints  # groups + 1
 
     @cached_property
-    def resolution(self) -> float:
-        return RESOLUTION * length(self.features.data) / sqrt(self.features.shape[0])
+    def prices(self) -> Floats:
+        """Of each constraint's slack."""
+        return self.c * self.copies
 
     @cached_property
-    def least_optimum(self) -> float:
-        """At or below this, the ranks overlap."""
-        shares = self.sign / np.diff(self.group_start)[self.group]
-        return NO_MARGIN * length(self.features.T @ np.bincount(self.row, shares)) + self.resolution
+    def sizes(self) -> Ints:
+        """The demonstrators in each group."""
+        return np.add.reduceat(self.copies, self.group_start[:-1])
+
+    @cached_property
+    def levelling(self) -> Floats:
+        """The factor that brings each feature to an extent of 1."""
+        return 1 / np.maximum(self.extents, np.finfo(np.float64).tiny)
+
+    @cached_property
+    def least_margin(self) -> float:
+        """At or below this optimum of the levelled features, the ranks overlap."""
+        shares = self.sign * self.copies / self.sizes[self.group]
+        return NO_MARGIN * length(self.levelling * (self.features.T @ np.bincount(self.row, shares))) + RESOLUTION
+
+    def levelled(self) -> "Programme":
+        """The programme whose features all have an extent of 1. Its ranks overlap if and only if these do."""
+        return replace(self, features=csr_array(self.features * self.levelling), extents=np.sign(self.extents))
+
+    def shows_overlap(self, v: Floats) -> bool:
+        """Whether this v, of feasible multipliers, is as good as 0 in every feature."""
+        return length(v * self.levelling) <= self.least_margin
+
+    def is_solved(self, weights: Floats, objective: float, optimum: float, tolerance: float) -> bool:
+        """Whether weights of length 1, which reach `objective`, are near enough to this bound on the optimum."""
+        allowed = tolerance * optimum + RESOLUTION * length(weights * self.extents)
+        return objective > 0 and abs(optimum - objective) <= allowed
 
     def best_thresholds(self, scores: Floats) -> Floats:
         """The optimal thresholds for these scores of the constraints; of several, those with least slack.
@@ -81,13 +112,14 @@ class Programme:
                 level = self._shared_threshold(scores, first, last)
             firsts.append(first)
             levels.append(level)
-        return np.repeat(levels, np.diff([*firsts, groups]))
+        return np.array([levels[bisect(firsts, group) - 1] for group in range(groups)])
 
     def _shared_threshold(self, scores: Floats, first: int, last: int) -> float:
         span = slice(self.group_start[first], self.group_start[last + 1])
-        pooled = scores[span]
+        sizes = self.sizes[first : last + 1].tolist()
+        pooled = scores[span] if sum(sizes) == span.stop - span.start else np.repeat(scores[span], self.copies[span])
         net_sign = 1 - first % 2 - last % 2
-        below = np.count_nonzero(self.sign[span] < 0) + net_sign * max(1 / self.c, 2 * ROUNDING)
+        below = sum(sizes[1 - first % 2 :: 2]) + net_sign * max(1 / self.c, 2 * ROUNDING)
         place = floor(below + ROUNDING) if net_sign < 0 else ceil(below - ROUNDING) - 1
         if not 0 <= place < len(pooled):
             return net_sign * np.inf
@@ -99,7 +131,7 @@ class Programme:
 
     def objective(self, scores: Floats, thresholds: Floats) -> float:
         margins = thresholds[::2] - thresholds[1::2]
-        return float(margins.sum() - self.c * self.slacks(scores, thresholds).sum())
+        return float(margins.sum() - np.einsum("i,i", self.prices, self.slacks(scores, thresholds)))
 
 
 def as_ranks(ranks: ArrayLike, demonstrators: int) -> Ints:
@@ -122,20 +154,13 @@ def as_ranks(ranks: ArrayLike, demonstrators: int) -> Ints:
     return given.astype(np.intp)
 
 
-def build_programme(features: Any, ranks: ArrayLike, c: float, nu: float | None) -> Programme:
-    matrix = as_matrix(features, "features")
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    whole = as_ranks(ranks, matrix.shape[0])
-    sizes = np.bincount(whole)[1:]
-    members = np.split(np.argsort(whole, kind="stable"), np.cumsum(sizes)[:-1])
+def build_programme(features: Standardised, c: float) -> Programme:
+    members = np.split(np.argsort(features.ranks, kind="stable"), np.cumsum(np.bincount(features.ranks))[1:-1])
     groups = [rows for rows in members for _ in range(2)][1:-1]
-    group_sizes = [len(rows) for rows in groups]
-    group = np.repeat(np.arange(len(groups)), group_sizes)
-    price = price_of_slack(c, nu, whole)
-    sign = 1.0 - 2 * (group % 2)
-    return Programme(matrix, price, np.concatenate(groups), group, sign, np.cumsum([0, *group_sizes]))
+    lengths = [len(rows) for rows in groups]
+    row, group = np.concatenate(groups), np.repeat(np.arange(len(groups)), lengths)
+    copies, sign = np.bincount(features.row_of)[row], 1.0 - 2 * (group % 2)
+    return Programme(features.rows, features.extents, c, row, copies, group, sign, np.cumsum([0, *lengths]))
 
 
 def price_of_slack(c: float, nu: float | None, ranks: Ints) -> float:
