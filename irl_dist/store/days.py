@@ -23,7 +23,7 @@ from irl_dist.traces.fixes import OCCUPIED, VACANT
 from irl_dist.traces.runs import Passes, Runs
 
 # Raise this when cleaning, matching or cutting runs gives other results, so that stored days are matched again.
-MATCHING_REVISION = 1
+MATCHING_REVISION = 2
 CELL_RESOLUTION = 7  # of the grouping in files, whatever the regions' resolution
 ROW_GROUP_PASSES = 1 << 15
 KINDS = ("runs", "searches", "trips")
@@ -108,6 +108,17 @@ def batch_facts(source: DayFiles, batch: Batch) -> dict[str, Any]:
     return json.loads(source.open_parquet(batch.files["runs"]).schema_arrow.metadata[b"facts"])
 
 
+def read_runs(source: DayFiles, batch: Batch) -> NamedRuns:
+    """A column that is newer than the file is unknown, and so NaN."""
+    table = source.open_parquet(batch.files["runs"]).read()
+    facts = json.loads(table.schema.metadata[b"facts"])
+    runs = Runs._make(
+        to_numpy(table[name]) if name in table.column_names else np.full(len(table), np.nan, np.float32)
+        for name in Runs._fields
+    )
+    return NamedRuns(batch.day, runs, facts["vehicles"], facts["drivers"])
+
+
 def manifest_files(batches: Sequence[Batch]) -> dict[str, StoredFile]:
     return {f"days/{one.day}/{one.key}/{kind}": one.files[kind] for one in batches for kind in KINDS}
 
@@ -133,7 +144,7 @@ class Days:
     batches: Sequence[Batch]
 
     def activity(self, calendar: Calendar) -> Activity:
-        return Activity.of([self._runs(batch) for batch in self.batches], calendar)
+        return Activity.of([read_runs(self.source, batch) for batch in self.batches], calendar)
 
     def passes(
         self, kind: str = "searches", roads: Bools | None = None, cell_of_road: Ints | None = None
@@ -158,11 +169,6 @@ class Days:
                     passes = Passes._make(column.take(own) for column in passes)
                 yield passes
             first_run += self.source.open_parquet(batch.files["runs"]).metadata.num_rows
-
-    def _runs(self, batch: Batch) -> NamedRuns:
-        table = self.source.open_parquet(batch.files["runs"]).read(list(Runs._fields))
-        facts = json.loads(table.schema.metadata[b"facts"])
-        return NamedRuns(batch.day, Runs(*map(to_numpy, table.columns)), facts["vehicles"], facts["drivers"])
 
 
 def _to_table(columns: dict[str, Any]) -> pa.Table:
