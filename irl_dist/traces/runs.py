@@ -11,12 +11,15 @@ import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.network import Network
-from irl_dist.traces.fixes import MAX_GAP_S, METRES_PER_DEGREE, OCCUPIED, OTHER, VACANT, Fixes
+from irl_dist.traces.fixes import MAX_GAP_S, METRES_PER_DEGREE, OCCUPIED, OTHER, VACANT, Fixes, offsets_m
 from irl_dist.traces.matching import Matched
 from irl_dist.traces.matching.model import kernel
 
 # Wide enough for GPS jitter and for a queue that creeps along a stand.
 STOP_RADIUS_M = 60.0
+# Passengers get in and out in lanes that are on no map. A run's end is moved this far onto its route, which is
+# less than a cab drives between two fixes of a usual log.
+LANE_M = 300.0
 
 
 class Flaw(IntEnum):
@@ -50,6 +53,8 @@ class Runs(NamedTuple):
     stop_y: Floats
     stop_road: Ints
     after_stop_m: Floats
+    start_x: Floats  # where it began, in the network's metres, on the map or not
+    start_y: Floats
 
 
 class Passes(NamedTuple):
@@ -79,7 +84,7 @@ def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, 
         """Whether any of the sorted marks lies in [low, high)."""
         return np.searchsorted(marks, high) > np.searchsorted(marks, low)
 
-    first_pass, last_pass = matched.fix_pass[first], matched.fix_pass[last]
+    first_pass, last_pass = _end_passes(fixes, matched, first, last)
     opposite = np.where(state[first] == VACANT, OCCUPIED, VACANT)
     booked = np.flatnonzero(fixes.booked) if fixes.booked is not None else first[:0]
     # A booking's mark may linger on the drop-off's own fix, which says nothing of the search that follows.
@@ -101,6 +106,7 @@ def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, 
     _find_longest_stops(time_s, fixes.lon, fixes.lat, first, last, (stop_first, stop_last))
     middle = (stop_first + stop_last) // 2
     stop_x, stop_y = network.project(fixes.lon[middle], fixes.lat[middle])
+    start_x, start_y = network.project(fixes.lon[first], fixes.lat[first])
     end_x, end_y = network.project(fixes.lon[last], fixes.lat[last])
     road_of_pass = np.append(matched.road, np.int32(-1))
     runs = Runs(
@@ -120,8 +126,19 @@ def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, 
         stop_y=stop_y.astype(np.float32),
         stop_road=road_of_pass[matched.fix_pass[middle]],
         after_stop_m=np.hypot(end_x - stop_x, end_y - stop_y).astype(np.float32),
+        start_x=start_x.astype(np.float32),
+        start_y=start_y.astype(np.float32),
     )
     return runs, passes
+
+
+def _end_passes(fixes: Fixes, matched: Matched, first: Ints, last: Ints) -> Ints:
+    """The passes of each run's first and last matched fix, or -1 where that is far from the run's own end."""
+    found = np.concatenate([[-1], np.flatnonzero(matched.fix_pass >= 0), [len(fixes)]])
+    ends = np.stack([first, last])
+    inner = np.stack([found[np.searchsorted(found, first)], found[np.searchsorted(found, last, side="right") - 1]])
+    inner = inner.clip(first, last)
+    return np.where(np.hypot(*offsets_m(fixes.lon, fixes.lat, ends, inner)) <= LANE_M, matched.fix_pass[inner], -1)
 
 
 def _passes_of(matched: Matched, first_pass: Ints, counts: Ints, start_s: Floats, end_s: Floats) -> Passes:
@@ -133,10 +150,10 @@ def _passes_of(matched: Matched, first_pass: Ints, counts: Ints, start_s: Floats
     turn, seconds = matched.turn.take(source), matched.seconds.take(source)
     whole = counts > 0
     turn[ends[whole] - 1] = -1
-    for outer in (starts[whole], ends[whole] - 1):
-        entered_s = matched.entered_s[source[outer]]
-        left_s = np.minimum(entered_s + matched.seconds[source[outer]], end_s[whole])
-        seconds[outer] = np.maximum(left_s - np.maximum(entered_s, start_s[whole]), 0)
+    # The outer passes begin and end with the run, so they hold any time in a lane off the map.
+    opening, closing, start_s, end_s = starts[whole], ends[whole] - 1, start_s[whole], end_s[whole]
+    seconds[opening] = np.maximum(matched.entered_s[source[opening]] + seconds[opening] - start_s, 0)
+    seconds[closing] = np.maximum(end_s - np.where(opening == closing, start_s, matched.entered_s[source[closing]]), 0)
     return Passes(run, step, matched.road.take(source), turn, seconds)
 
 

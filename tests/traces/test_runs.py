@@ -49,6 +49,18 @@ def test_gaps_unmapped_pickups_bookings_and_other_states_are_no_searches(changes
     assert (1 in passes.run) == (flaw == Flaw.NONE)
 
 
+@pytest.mark.parametrize(("lane_m", "flaw"), [(200, Flaw.NONE), (400, Flaw.OFF_THE_MAP)])
+def test_a_search_that_ends_up_a_short_lane_off_the_map_is_kept_with_all_its_time(lane_m, flaw):
+    east_m, north_m = np.array([[200, 600, 1000, 1400, 1400, 1400], [0, 0, 0, 0, lane_m, 900]])
+    lon, lat, state = 10 + east_m / 111_000, north_m / 111_000, np.int8([1, 0, 0, 0, 1, 1])
+    fixes = Fixes(["a"], np.array([0, 6]), 50.0 * np.arange(6), lon, lat, state)
+    runs, passes = cut_runs(STREET, fixes, match_fixes(build_matcher(STREET), fixes), 0, 1e9)
+    assert runs.flaw[1] == flaw
+    assert passes.road.tolist() == ([1, 2, 3] if flaw == Flaw.NONE else [])
+    assert passes.seconds.sum() == pytest.approx(150 if flaw == Flaw.NONE else 0)
+    assert runs.start_y[2] - runs.start_y[1] == pytest.approx(lane_m, abs=3)
+
+
 def test_a_search_across_the_boundary_belongs_whole_to_the_day_on_which_it_began():
     states = [1, 1, 0, 0, 0, 1, 1]
     assert runs_of(states, window=(0, 200))[0].seconds.tolist() == [120, 180]
