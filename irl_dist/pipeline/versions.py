@@ -3,11 +3,24 @@
 import os
 from typing import Any
 
+from irl_dist.pipeline.refresh import refresh_reports
 from irl_dist.store.store import DamageError, Store, Version
 
 
 def list_versions(store: str | os.PathLike[str]) -> list[dict[str, Any]]:
-    """A summary of each version, oldest first. One whose manifest is damaged has only its `problem`."""
+    """Summarise each version of a store.
+
+    Parameters
+    ----------
+    store : path or str
+        A folder or an s3:// prefix.
+
+    Returns
+    -------
+    list of dict
+        Oldest first: `id`, `current`, `created`, `previous`, `bytes`, `first_day`, `last_day` and `trial`.
+        A version whose manifest is damaged has a `problem` in place of the last six.
+    """
     opened = Store(store)
     current = opened.current_id()
     summaries = []
@@ -21,8 +34,24 @@ def list_versions(store: str | os.PathLike[str]) -> list[dict[str, Any]]:
 
 
 def rollback(store: str | os.PathLike[str], version: str | None = None) -> Version:
-    """Make `version` current; by default, the one that was current before the present one."""
-    return Store(store).rollback(version)
+    """Make a kept version current, and write the nightly report anew for it.
+
+    Parameters
+    ----------
+    store : path or str
+        A folder or an s3:// prefix.
+    version : str, optional
+        By default, the one that was current before. Naming one also rebuilds a lost or damaged `current.json`.
+
+    Returns
+    -------
+    Version
+        The version that is now current.
+    """
+    opened = Store(store)
+    current = opened.rollback(version)
+    refresh_reports(opened)
+    return current
 
 
 def _summarise(version: Version) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import obstore
@@ -21,6 +22,8 @@ from irl_dist.store import layout
 
 # A lease is renewed five times while a rival watches it, so one slow request does not lose it.
 RENEWALS_PER_WAIT = 5
+# Only `status` compares clocks. This is longer than an outage that a run survives, and than clocks usually differ.
+ABANDONED_LEASE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,16 @@ class Bucket:
 
     def remove_empty(self, folders: Iterable[str]) -> None:
         """A bucket has no folders."""
+
+    def close(self, paths: Iterable[str]) -> None:
+        """Who may read an object is for the bucket's policy to say."""
+
+    def writer(self) -> layout.Writer | None:
+        """Whether a run renews the lease, or was killed and left it."""
+        with self._explained("read", layout.LOCK), suppress(FileNotFoundError):
+            renewed = obstore.head(self._client, layout.LOCK)["last_modified"]
+            return "killed" if datetime.now(UTC) - renewed > ABANDONED_LEASE else "running"
+        return None
 
     def write(self, path: str, content: bytes | memoryview) -> None:
         # In one part: a killed run would leave the pieces of a multipart upload where no listing shows them.

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import secrets
+import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from irl_dist.errors import StoreError
+from irl_dist.files import personal_mode
 from irl_dist.store import layout
 
 
@@ -54,7 +56,8 @@ class Folder:
         with self._explained("write", path):
             try:
                 _make_folders(target.parent)
-                with partial.open("wb") as file:
+                mode = personal_mode(target.parent) if layout.PERSONAL.fullmatch(path) else 0o666
+                with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())
@@ -73,6 +76,25 @@ class Folder:
         for path in paths:
             with self._explained("remove", path):
                 (self.root / path).unlink(missing_ok=True)
+
+    def close(self, paths: Iterable[str]) -> None:
+        """Take from these files what a file with personal data does not allow."""
+        for path in paths:
+            with self._explained("write", path), suppress(FileNotFoundError):
+                file = self.root / path
+                if (mode := stat.S_IMODE(file.stat().st_mode)) & ~(allowed := personal_mode(file.parent)):
+                    file.chmod(mode & allowed)
+
+    def writer(self) -> layout.Writer | None:
+        """Whether a run holds the lock, or was killed and left its file."""
+        path = self.root / layout.LOCK
+        with self._explained("read", layout.LOCK), suppress(FileNotFoundError), path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return "running"
+            return "killed" if os.path.samestat(os.fstat(file.fileno()), path.stat()) else None
+        return None
 
     def remove_empty(self, folders: Iterable[str]) -> None:
         for folder in sorted(folders, reverse=True):
@@ -117,6 +139,8 @@ class Folder:
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 problem = "the disk is full. Free some space or keep fewer versions, then run again"
+            elif error.errno == errno.EACCES and verb == "read" and layout.PERSONAL.fullmatch(path):
+                problem = "it holds personal data, and is closed to other users. Run as the store's owner"
             else:
                 problem = f"{error.strerror or error}. Name a folder that you may {verb} in"
             raise StoreError(f"Cannot {verb} {self.root / path}: {problem}.") from error

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from irl_dist.errors import StoreError
+from irl_dist.store.forgotten import Forgotten, Mark
 from irl_dist.store.layout import FORMAT_VERSION, DamageError
 
 
@@ -45,7 +46,7 @@ def to_json(content: object) -> bytes:
     return json.dumps(content, indent=1, allow_nan=False).encode() + b"\n"
 
 
-def encode(document: Version | Pointer) -> bytes:
+def encode(document: Version | Pointer | Forgotten) -> bytes:
     return to_json({"format_version": FORMAT_VERSION, **asdict(document)})
 
 
@@ -63,6 +64,11 @@ def decode_pointer(content: bytes, name: str) -> Pointer:
         return pointer
 
 
+def decode_forgotten(content: bytes, name: str) -> Forgotten:
+    with _fields(content, name, "Restore it from a backup, or delete it and forget each id again.") as fields:
+        return Forgotten(fields["salt"], tuple(Mark(*mark) for mark in fields["marks"]))
+
+
 def _files(entries: dict[str, Any]) -> dict[str, StoredFile]:
     return {name: StoredFile(**entry) for name, entry in entries.items()}
 
@@ -77,5 +83,5 @@ def _fields(content: bytes, name: str, remedy: str) -> Iterator[dict[str, Any]]:
                 "Upgrade irl-dist."
             )
         yield fields
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
         raise DamageError(f"{name} is damaged: it is not the JSON that irl-dist wrote. {remedy}") from error

@@ -5,8 +5,9 @@ manifests, so moving the pointer publishes a version all at once.
 """
 
 import json
+import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -17,10 +18,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from irl_dist.errors import InputError, StoreError
-from irl_dist.store import layout, manifest
+from irl_dist.store import layout, manifest, personal
 from irl_dist.store.folder import Folder
+from irl_dist.store.forgotten import Forgotten
 from irl_dist.store.layout import DamageError
 from irl_dist.store.manifest import Pointer, StoredFile, Version, describe_file
+from irl_dist.store.recovery import lost_pointer, surviving_manifests
 
 if TYPE_CHECKING:
     from irl_dist.store.bucket import Bucket
@@ -29,6 +32,9 @@ __all__ = ["DamageError", "Store", "StoredFile", "Version"]
 
 # Over a year of nights, at a few kilobytes each.
 KEPT_RECORDS = 400
+PUBLIC_OF_A_RECORD = ("started", "finished", "date", "outcome", "version")
+
+log = logging.getLogger(__name__)
 
 Loaded = TypeVar("Loaded")
 
@@ -101,12 +107,7 @@ class Store:
 
     def version(self, id: str | None) -> Version:
         """The version with this id; the current one for None."""
-        if id is None:
-            return self.current()
-        manifests = self._pointer().manifests
-        if id not in manifests:
-            raise InputError(f"The store {self.location} has no version {id!r}. It has {', '.join(manifests)}.")
-        return self.read_manifest(manifests[id])
+        return self.current() if id is None else self._listed(self._pointer(), id)
 
     def version_ids(self) -> list[str]:
         """Oldest first."""
@@ -117,6 +118,16 @@ class Store:
         return [self.read_manifest(file) for file in self._pointer().manifests.values()]
 
     def read_manifest(self, file: StoredFile) -> Version:
+        """A version, with the details that name cabs if this account may read them."""
+        version = self.read_public(file)
+        if entry := version.details.pop(layout.FILING, {}).get("names"):
+            with suppress(StoreError):
+                names = StoredFile(**entry)
+                personal.put_back(version.details, json.loads(self._verified(names, self.backend.read(names.path))))
+        return version
+
+    def read_public(self, file: StoredFile) -> Version:
+        """A version as its manifest alone has it."""
         content = self.backend.read(file.path)
         if content is None:
             raise self._damage(file, missing=True)
@@ -126,30 +137,70 @@ class Store:
         return version
 
     def rollback(self, id: str | None = None) -> Version:
-        """Make a version current, if its files are intact. By default, the one that was current before."""
-        self._pointer()  # A missing store is refused before the lock would create it.
+        """Make a version current, if its files are intact. By default, the one that was current before.
+
+        Naming a version also rebuilds a pointer that is lost or damaged.
+        """
+        self._pointer_or_rebuilt(id)  # A missing store is refused before the lock would create it.
         with self.backend.lock():
-            pointer, tag = self.read_pointer()
-            assert pointer is not None
-            version = self.version(id or self._id_before(pointer))
+            tag = self.backend.read_tagged(layout.POINTER)[1]
+            pointer = self._pointer_or_rebuilt(id)
+            version = self._listed(pointer, id or self._id_before(pointer))
             for file in version.files.values():
                 self._verified(file, self.backend.read(file.path))
             moved = replace(pointer, current=version.id, serial=pointer.serial + 1)
             self.backend.swap(layout.POINTER, manifest.encode(moved), tag)
         return version
 
+    def mend_pointer(self) -> None:
+        """Under the lock: rebuild a lost or damaged pointer if only one version survives, and else refuse."""
+        content, tag = self.backend.read_tagged(layout.POINTER)
+        if content is None and not surviving_manifests(self.backend):
+            return
+        try:
+            self._pointer()
+        except DamageError:
+            if len(manifests := surviving_manifests(self.backend)) != 1:
+                raise
+            (id,) = manifests
+            self.backend.swap(layout.POINTER, manifest.encode(Pointer(id, manifests, 1)), tag)
+            log.warning("%s/%s was lost or damaged, and now names version %s again.", self.location, layout.POINTER, id)
+
+    def close_personal(self, paths: Iterable[str]) -> None:
+        """Close the personal files among these, and the records: releases up to 0.2.0 left them open."""
+        self.backend.close(filter(layout.PERSONAL.fullmatch, [*paths, *self.backend.paths(layout.RECORDS)]))
+
+    def forgotten(self) -> Forgotten:
+        """The vehicles and drivers that `forget` has erased."""
+        if (content := self.backend.read(layout.FORGOTTEN)) is None:
+            return Forgotten()
+        return manifest.decode_forgotten(content, f"{self.location}/{layout.FORGOTTEN}")
+
     def write_record(self, record: dict[str, Any]) -> str:
         """Keep a run's record, and return its location. Needs no lock."""
         path = f"{layout.RECORDS}/{datetime.now(UTC):{layout.ID_FORMAT}-%f}.json"
-        self.backend.write(path, manifest.to_json(record))
-        self.backend.remove(self._record_paths()[:-KEPT_RECORDS])
+        self.backend.write(path, manifest.to_json(self.forgotten().scrub(record)))
+        self.backend.write(layout.LAST_RUN, manifest.to_json({key: record.get(key) for key in PUBLIC_OF_A_RECORD}))
+        self.backend.remove(self.record_paths()[:-KEPT_RECORDS])
         return f"{self.location}/{path}"
 
-    def records(self) -> list[dict[str, Any]]:
+    def record_paths(self) -> list[str]:
         """Oldest first."""
-        return [json.loads(content) for content in map(self.backend.read, self._record_paths()) if content]
+        return sorted(filter(layout.RECORD.fullmatch, self.backend.paths(layout.RECORDS)))
+
+    def records(self) -> list[dict[str, Any]]:
+        """Oldest first. A damaged one is passed over."""
+        return [record for record in map(self.read_record, self.record_paths()) if record is not None]
+
+    def read_record(self, path: str) -> dict[str, Any] | None:
+        """None if it is missing or damaged."""
+        with suppress(ValueError):
+            if isinstance(record := json.loads(self.backend.read(path) or b""), dict):
+                return record
+        return None
 
     def write_ledger(self, ledger: dict[str, Any]) -> None:
+        ledger = self.forgotten().scrub(ledger)
         checksum = describe_file("", manifest.to_json(ledger)).checksum
         self.backend.write(layout.LEDGER, manifest.to_json({"checksum": checksum, "ledger": ledger}))
 
@@ -168,13 +219,33 @@ class Store:
         return None if content is None else manifest.decode_pointer(content, name), tag
 
     def _pointer(self) -> Pointer:
-        pointer, _ = self.read_pointer()
-        if pointer is None:
-            raise StoreError(
-                f"There is no store at {self.location}: it has no {layout.POINTER}. "
-                "Name the --out of an earlier `irl-dist train`."
-            )
-        return pointer
+        try:
+            pointer, _ = self.read_pointer()
+        except DamageError as damage:
+            if ids := list(surviving_manifests(self.backend)):
+                raise lost_pointer(self.location, ids, "damaged") from damage
+            raise
+        if pointer:
+            return pointer
+        if ids := list(surviving_manifests(self.backend)):
+            raise lost_pointer(self.location, ids, "missing")
+        raise StoreError(
+            f"There is no store at {self.location}: it has no {layout.POINTER}. "
+            "Name the --out of an earlier `irl-dist train`."
+        )
+
+    def _pointer_or_rebuilt(self, current: str | None) -> Pointer:
+        try:
+            return self._pointer()
+        except DamageError:
+            if not (current and (manifests := surviving_manifests(self.backend))):
+                raise
+            return Pointer(current, manifests, 0)
+
+    def _listed(self, pointer: Pointer, id: str) -> Version:
+        if id not in pointer.manifests:
+            raise InputError(f"The store {self.location} has no version {id!r}. It has {', '.join(pointer.manifests)}.")
+        return self.read_manifest(pointer.manifests[id])
 
     def _id_before(self, pointer: Pointer) -> str:
         older = [id for id in pointer.manifests if id < pointer.current]
@@ -188,9 +259,6 @@ class Store:
         except DamageError:  # Damage is a good reason to roll back.
             previous = None
         return previous if previous in older else older[-1]
-
-    def _record_paths(self) -> list[str]:
-        return sorted(filter(layout.RECORD.fullmatch, self.backend.paths(layout.RECORDS)))
 
     def _verified(self, file: StoredFile, content: bytes | None) -> bytes:
         if content is None or describe_file(file.path, content) != file:
