@@ -6,7 +6,9 @@ negative, and ends at 0. Then w = v / |v|, and |v| is the optimum.
 
 Raising one multiplier and lowering another by as much keeps the total, and such moves reach every feasible
 point. They see only differences of rows, so sparse features need no centring. No move calls BLAS. If the
-moves have not closed the duality gap in about the time of an interior-point solve, that takes over.
+moves have not closed the duality gap in half the time of an interior-point solve, that takes over.
+
+It stops when |v|, less the objective of w with its best thresholds, is within the tolerance times |v|, or v is 0.
 """
 
 from itertools import count
@@ -22,8 +24,10 @@ from irl_dist.mdp.checks import frozen, unsigned
 # Work is counted in stored entries visited, never in seconds, so that a fit repeats exactly.
 ROW_WORK = 10  # What a move costs besides its entries.
 CHECK_WORK = 30_000  # What checking the gap costs besides its entries.
-INTERIOR_SWEEPS, INTERIOR_CHECKS = 30, 16  # What an interior-point solve costs besides its dense systems,
-DENSE_WORK = 0.25  # and what one product in building or solving those costs, over all its steps.
+# These were fitted to timings of thirteen programmes, from 100 x 5 to 15,000 x 1,300.
+INTERIOR_SWEEPS, INTERIOR_CHECKS = 11, 10  # What an interior-point solve costs besides its dense systems,
+DENSE_WORK, SPARSE_WORK = 0.03, 1.7  # and what one product in building or solving those costs, over all its steps.
+PATIENCE = 0.5  # The share of that cost which the moves get. Those that need more mostly need many times more.
 FIRST_FACE_CHECK = 5  # Before this, too many multipliers still move on or off their bounds.
 
 
@@ -35,7 +39,7 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
     arrays = unsigned(features.indptr), unsigned(features.indices), frozen(features.data, np.float64)
     dual = Dual(*arrays, row, programme.group, *bounds, u, surplus, np.zeros((features.shape[1], 2)))
     transposed, work = features.T, np.diff(features.indptr)[row] + ROW_WORK
-    sweep_work, spent, budget = int(work.sum()), 0, _interior_work(work, *features.shape)
+    sweep_work, spent, budget = int(work.sum()), 0, PATIENCE * _interior_work(work, *features.shape)
     for check in count():
         v = dual.spread[:, 0] = transposed @ np.bincount(row, u)
         if programme.shows_overlap(v):
@@ -65,8 +69,9 @@ def solve_dual(programme: Programme, tolerance: float) -> Answer:
 def _interior_work(work: Ints, demonstrators: int, width: int) -> float:
     """About what an interior-point solve costs, given the work of a move on each constraint."""
     side = min(demonstrators, width)
-    products = (np.minimum(work, side).astype(float) ** 2).sum() + side**2 * width
-    return INTERIOR_SWEEPS * int(work.sum()) + INTERIOR_CHECKS * CHECK_WORK + DENSE_WORK * products
+    building = min(SPARSE_WORK * (np.minimum(work, side).astype(float) ** 2).sum(), DENSE_WORK * len(work) * side**2)
+    solving = DENSE_WORK * side**2 * width
+    return float(INTERIOR_SWEEPS * int(work.sum()) + INTERIOR_CHECKS * CHECK_WORK + building + solving)
 
 
 def _unsettled(dual: Dual, heights: Floats) -> Ints:

@@ -5,6 +5,7 @@ With |v|^2 / 2 as the dual's objective, the primal is a quadratic programme in z
     minimise |v|^2 / 2 - margins + prices.slack   subject to   rows z + slack = excess,   slack, excess >= 0
 
 Each step solves a dense system of z's size. A general solver would factorise one with a row for each constraint.
+It stops on the duality gap, as the pairwise moves do.
 """
 
 from collections.abc import Iterator
@@ -15,10 +16,12 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_solve, cholesky
 from scipy.sparse import block_array, csr_array, diags_array, eye_array, issparse
 
-from irl_dist.arrays import Floats
+from irl_dist.arrays import Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.irl.programme import Answer, Programme, length
+from irl_dist.mdp.checks import unsigned
 
-MAX_STEPS = 100
+MAX_STEPS = 100  # A solve takes 10 to 40.
 DIVERGENCE = 1e6  # By which the products must have grown again for the solve to be given up.
 TO_BOUNDARY = 0.99  # The share of the way to the nearest bound that a step may go.
 LEAST_PIVOT = 1e-11  # As a share of the system's diagonal. A smaller one is too much rounding.
@@ -60,16 +63,21 @@ class Newton:
     def __init__(self, primal: Primal, point: Point) -> None:
         self.primal, self.point = primal, point
         self.stiffness = 1 / (point.spare / point.multipliers).sum(axis=0)
-        self.root = self._factorise(primal.rows * np.sqrt(self.stiffness)[:, None])
+        self.root = self._factorise()
 
-    def _factorise(self, weighted: Any) -> Floats:
+    def _factorise(self) -> Floats:
         """The system's triangular root. QR is slower than Cholesky's method, and keeps twice the digits."""
-        system = weighted.T @ weighted + np.diag(self.primal.curvature)
+        rows, roots = self.primal.rows, np.sqrt(self.stiffness)[:, None]
+        system = np.diag(self.primal.curvature)
+        if issparse(rows):
+            _add_products(unsigned(rows.indptr), unsigned(rows.indices), rows.data, self.stiffness, system)
+        else:
+            system += (weighted := rows * roots).T @ weighted
         with suppress(LinAlgError):
-            root = cholesky(system)
+            root = cholesky(system, check_finite=False)
             if (root.diagonal() ** 2 > LEAST_PIVOT * system.diagonal()).all():
                 return root
-        dense = weighted.toarray() if issparse(weighted) else weighted
+        dense = (rows.toarray() if issparse(rows) else rows) * roots
         return np.asarray(np.linalg.qr(np.vstack([dense, np.diag(self.primal.curvature)]), mode="r"))
 
     def change(self, wanted: Floats) -> Point:
@@ -83,6 +91,17 @@ class Newton:
             z, pull = z + shift, pull - self.stiffness * (rows @ shift)
         multipliers = np.outer([1, -1], pull)
         return Point(z - point.z, (wanted - point.spare * multipliers) / point.multipliers, multipliers)
+
+
+@kernel
+def _add_products(row_start: Ints, column: Ints, value: Floats, weights: Floats, system: Floats) -> None:
+    """Add each sparse row's weighted outer product to the upper triangle. Its columns must be in order."""
+    for row in range(len(weights)):
+        end = row_start[row + 1]
+        for first in range(row_start[row], end):
+            line, factor = system[column[first]], weights[row] * value[first]
+            for second in range(np.uint64(first), np.uint64(end)):
+                line[column[second]] += factor * value[second]
 
 
 def solve_interior(programme: Programme, tolerance: float) -> Answer:
@@ -146,5 +165,5 @@ def _primal(programme: Programme, features: csr_array) -> Primal:
     paying = np.flatnonzero(is_fixed[programme.group])
     kept = np.flatnonzero(~np.r_[is_fixed[programme.group], is_fixed[:-1] | is_fixed[1:]])
     costs = np.r_[np.zeros(width), np.tile([-1, 1], len(sizes) // 2)] - rows[paying].T @ prices[paying]
-    matrix = rows[kept].toarray() if rows.nnz > DENSE_SHARE * np.prod(rows.shape) else rows[kept]
+    matrix = rows[kept].toarray() if rows.nnz > DENSE_SHARE * np.prod(rows.shape) else rows[kept].sorted_indices()
     return Primal(np.r_[np.ones(width), is_fixed], costs, matrix, prices[kept], shares[kept])
