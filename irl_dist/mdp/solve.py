@@ -3,6 +3,10 @@
 With T the Bellman operator and d = TV - V, the optimal values lie between TV + h min d and TV + h max d,
 where h = discount / (1 - discount) (MacQueen's bounds). The iterative methods return the middle, and stop
 when half the width is within the tolerance. With a discount of 1, h is the policy's longest expected episode.
+
+Policy iteration evaluates each policy in the cheapest way that the MDP allows: one walk if it is deterministic
+(kernels.py), elimination if it is a narrow band (bands.py), else sweeps (sweeps.py) and, if those are slow, a
+sparse solve (chains.py).
 """
 
 from dataclasses import dataclass, replace
@@ -14,6 +18,7 @@ from numpy.typing import ArrayLike
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError, SolverError
 from irl_dist.mdp import kernels
+from irl_dist.mdp.bands import band_values, narrow_band
 from irl_dist.mdp.chains import policy_values, require_ending, solve_acyclic, stopping_rows, way_out
 from irl_dist.mdp.model import Mdp, build_mdp
 from irl_dist.mdp.sweeps import Sweeper
@@ -26,9 +31,23 @@ ENDING_CHECKS = 1000  # Iterations between checks that an undiscounted policy st
 
 @dataclass(frozen=True)
 class Solution:
+    """An MDP's optimal values, and a policy that earns them.
+
+    Attributes
+    ----------
+    values : ndarray of shape (states,)
+    policy : ndarray of int, of shape (states,)
+        The number of the row to take in each state; -1 if it has none.
+    error_bound : float
+        No value is further than this from the optimal one. It is 0 for a backward pass, which only rounds.
+    iterations : int
+    method : str
+        The one that ran: "backward", "policy" or "value".
+    """
+
     values: Floats
-    policy: Ints  # For each state, the number of the row to take; -1 if it has none.
-    error_bound: float  # No value is further than this from the optimal one. 0 for a backward pass: it only rounds.
+    policy: Ints
+    error_bound: float
     iterations: int
     method: str
 
@@ -45,12 +64,34 @@ def solve_mdp(
 ) -> Solution:
     """Maximise the expected sum of discounted rewards.
 
-    Each state-action pair is one row: its reward, its dense or sparse row of next states' probabilities, and
-    the state it belongs to. A discount of 1 needs terminal states, which have no rows or stay for 0.
+    Each state-action pair is one row. Rows may come in any order, and states may have different numbers of them.
 
-    `method` is "backward" (one pass; acyclic MDPs only), "policy" or "value" iteration, or "auto". Iteration
-    ends when the error bound is within `tolerance` (times the largest reward, if that is below 1) or only
-    rounding is left. Raises `SolverError` at `max_iterations`.
+    Parameters
+    ----------
+    rewards : array_like of shape (rows,)
+    transitions : array_like or sparse matrix of shape (rows, states)
+        The probabilities of each row's next states. They must sum to 1 within 1e-5.
+    states : array_like of int, of shape (rows,)
+        The state that each row belongs to.
+    discount : float
+        From 0 to 1. A discount of 1 needs terminal states, which have no rows or stay for a reward of 0.
+    method : {"auto", "backward", "policy", "value"}
+        "backward" is one pass, for acyclic MDPs only. "auto" tries it, and else takes policy iteration.
+    tolerance : float
+        Iteration ends when the error bound is within this (times the largest reward, if that is below 1),
+        or when only rounding is left.
+    max_iterations : int
+
+    Returns
+    -------
+    Solution
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, a state has no finite value, or "backward" meets a cycle.
+    SolverError
+        On reaching `max_iterations`.
     """
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
@@ -74,7 +115,8 @@ def solve_mdp(
 def _iterate(mdp: Mdp, method: str, tolerance: float, max_iterations: int) -> Solution:
     episodic = mdp.discount == 1
     values, policy = _start(mdp)
-    sweeper = None if mdp.deterministic else Sweeper(mdp)
+    band = narrow_band(mdp) if method == "policy" else None
+    sweeper = None if mdp.deterministic or band else Sweeper(mdp)
     horizon = 1 if episodic else mdp.discount / (1 - mdp.discount)
     bound, exact, stalled = np.inf, False, False
     for iteration in range(1, max_iterations + 1):
@@ -100,8 +142,10 @@ def _iterate(mdp: Mdp, method: str, tolerance: float, max_iterations: int) -> So
             exact = False
             continue
         # A second improvement, in place, carries news further and about halves the exact evaluations.
-        kernels.improve(mdp, values, values, policy, tie)
-        values = _ending_values(mdp, policy)
+        # On the first, inexact values it would turn a band's states away from those already lowered.
+        if exact or not band:
+            kernels.improve(mdp, values, values, policy, tie)
+        values = band_values(mdp, policy, band) if band else _ending_values(mdp, policy)
         stalled = exact and not (values - previous).sum() > 0  # Every true improvement raises exact values.
         exact = True
     raise SolverError(

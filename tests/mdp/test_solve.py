@@ -7,6 +7,8 @@ from scipy.sparse import block_diag, csr_array, eye_array
 
 from irl_dist.errors import InputError, SolverError
 from irl_dist.mdp import evaluate_policy, solve_mdp
+from irl_dist.mdp.bands import narrow_band
+from irl_dist.mdp.model import build_mdp
 
 seeds = st.integers(0, 10_000)
 
@@ -172,3 +174,19 @@ def test_states_may_be_stayed_in_for_any_reward_among_rows_of_any_length(seed, d
         np.r_[states, np.arange(40), np.arange(40)],
     )
     assert_optimal(solve_mdp(*mdp, discount), *mdp, discount)
+
+
+@given(st.integers(0, 10_000), st.integers(0, 4), st.integers(1, 4), st.sampled_from([0.0, 0.9, 0.9999]))
+def test_a_banded_mdp_gets_values_that_satisfy_bellmans_equation(seed, below, above, discount):
+    rng, size = np.random.default_rng(seed), 60
+    states = np.repeat(np.arange(size), rng.integers(0, 4, size))
+    moves = np.arange(size) - states[:, None]
+    transitions = rng.random(moves.shape) * ((-below <= moves) & (moves <= above))
+    transitions /= transitions.sum(axis=1, keepdims=True)
+    rewards = rng.normal(size=len(states))
+    assert narrow_band(build_mdp(rewards, transitions, states, discount)[0]) == (below, above)
+    solution = solve_mdp(rewards, transitions, states, discount, method="policy")
+    worth = rewards + discount * transitions @ solution.values
+    best = [max(worth[states == state], default=0) for state in range(size)]
+    assert solution.values == pytest.approx(best, abs=1e-7)
+    assert np.where(solution.policy < 0, 0, worth[solution.policy]) == pytest.approx(best, abs=1e-7)
