@@ -43,7 +43,7 @@ FEATURES = csr_array(CELL_FEATURES[STATES])
 
 
 @dataclass(frozen=True)
-class Trial:
+class LearnedReward:
     method: str
     trajectories: int
     seed: int
@@ -79,7 +79,7 @@ def sampled_expectations(moves: Ints, trajectories: int, rng: np.random.Generato
     return trajectory_features(CELL_FEATURES, list(np.transpose(paths)), DISCOUNT).mean(axis=0)
 
 
-def run_trials(trajectories: int, seed: int) -> list[Trial]:
+def run_trials(trajectories: int, seed: int) -> list[LearnedReward]:
     """Every method on the same sample. Those that take only an expert get the first rank's."""
     rng, policies = np.random.default_rng([seed, trajectories]), ranked_moves()
     met = np.array([sampled_expectations(moves, trajectories, rng) for moves in policies])
@@ -97,7 +97,7 @@ def run_trials(trajectories: int, seed: int) -> list[Trial]:
     }
     optimum = true_value(policies[0])
     return [
-        Trial(name, trajectories, seed, _unit(weights), true_value(best_moves(weights)) / optimum, converged)
+        LearnedReward(name, trajectories, seed, _unit(weights), true_value(best_moves(weights)) / optimum, converged)
         for name, (weights, converged) in learned.items()
     ]
 
@@ -110,7 +110,7 @@ def even_row_share(weights: Floats) -> float:
 
 def reproduce_gridworld(out: Path, seeds: int = SEEDS, sample_sizes: tuple[int, ...] = SAMPLE_SIZES) -> str:
     """Write the tables and figures into `out`, and return their account."""
-    groups: dict[tuple[int, str], list[Trial]] = {}
+    groups: dict[tuple[int, str], list[LearnedReward]] = {}
     for size in sample_sizes:
         log.info("Learning from %d trajectories of each policy, with %d seeds.", size, seeds)
         for seed in range(seeds):
@@ -137,7 +137,7 @@ def _unit(weights: Floats) -> Floats:
     return (weights - weights.mean()) / np.linalg.norm(weights - weights.mean())
 
 
-def _summary(group: list[Trial], rank_irl: list[Trial]) -> dict[str, object]:
+def _summary(group: list[LearnedReward], rank_irl: list[LearnedReward]) -> dict[str, object]:
     weights = np.array([trial.weights for trial in group])
     performance = np.array([trial.performance for trial in group])
     return {
@@ -152,7 +152,7 @@ def _summary(group: list[Trial], rank_irl: list[Trial]) -> dict[str, object]:
     }
 
 
-def _draw_maps(trials: dict[str, Trial], out: Path) -> None:
+def _draw_maps(trials: dict[str, LearnedReward], out: Path) -> None:
     from matplotlib.colors import AsinhNorm
     from matplotlib.figure import Figure
 
@@ -169,7 +169,7 @@ def _draw_maps(trials: dict[str, Trial], out: Path) -> None:
     figure.savefig(out / "gridworld-rewards.png", dpi=120)
 
 
-def _draw_performance(groups: dict[tuple[int, str], list[Trial]], out: Path) -> None:
+def _draw_performance(groups: dict[tuple[int, str], list[LearnedReward]], out: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4.5), layout="constrained")

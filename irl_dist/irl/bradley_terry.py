@@ -1,4 +1,7 @@
-"""The modern rival: a linear reward under which the better of two demonstrators is the likelier winner."""
+"""The modern rival: a linear reward under which the better of two demonstrators is the likelier winner.
+
+The loss is smooth and convex. L-BFGS minimises it, on features of total variance 1, until no slope exceeds 1e-6.
+"""
 
 from itertools import pairwise
 from typing import Any
@@ -10,22 +13,42 @@ from scipy.special import expit, log_expit
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError, SolverError
+from irl_dist.irl.features import standardise
 from irl_dist.irl.programme import as_ranks
 from irl_dist.mdp.checks import as_matrix
 
 PAIRS_AT_ONCE = 1_000_000  # Bounds the memory.
-GRADIENT_TOLERANCE = 1e-6
+GRADIENT_TOLERANCE = 1e-6  # On a mean loss near 1, rounding stops the line search not far below this.
 
 
 def fit_bradley_terry(features: Any, ranks: ArrayLike, regularisation: float = 0.01) -> Floats:
     """The weights that maximise the mean of log sigmoid(w.x - w.y) over all pairs in which x outranks y.
 
-    The penalty is `regularisation` |w|^2 / 2 times the features' total variance, so it suits any unit.
+    Parameters
+    ----------
+    features : array_like or sparse matrix of shape (demonstrators, features)
+    ranks : array_like of shape (demonstrators,)
+        Whole numbers from 1, the best, with none left out.
+    regularisation : float
+        The penalty is this times |w|^2 / 2 times the features' total variance, so it suits any unit.
+
+    Returns
+    -------
+    ndarray of shape (features,)
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or all demonstrators have the same features.
+    SolverError
+        If the minimisation stops short.
     """
     matrix = as_matrix(features, "features")
     whole = as_ranks(ranks, matrix.shape[0])
     if not 0 < regularisation < np.inf:
         raise InputError(f"The regularisation is {regularisation}. Give a positive number.")
+    standard = standardise(matrix, whole)  # Centred, or an offset would swallow the variance.
+    matrix = standard.rows[standard.row_of]
     variance = matrix.power(2).sum() / len(whole) - np.square(matrix.mean(axis=0)).sum()
     if not variance > 0:
         raise InputError("All demonstrators have the same features. Give features that differ.")
@@ -52,4 +75,4 @@ def fit_bradley_terry(features: Any, ranks: ArrayLike, regularisation: float = 0
     found = minimize(cost, np.zeros(matrix.shape[1]), jac=True, method="L-BFGS-B", options=options)
     if not found.success:
         raise SolverError(f"The Bradley-Terry fit stopped short: {found.message}. Raise the regularisation.")
-    return found.x / np.sqrt(variance)
+    return found.x / np.sqrt(variance) / standard.unit

@@ -1,8 +1,4 @@
-"""The paper's baselines, which learn from an expert alone and solve the MDP at every iteration.
-
-Both take features with one row for each state-action pair, the MDP as `solve_mdp` does, the expert's feature
-expectations, and the probabilities of the start states.
-"""
+"""The paper's baselines, which learn from an expert alone and solve the MDP at every iteration."""
 
 import logging
 from collections.abc import Callable
@@ -26,9 +22,22 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Imitation:
+    """A reward that was learned from an expert.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (features,)
+    history : ndarray of shape (iterations, features)
+        Every weight vector that was tried.
+    gap : float
+        What was left to gain at the end, as a share; each method's `tolerance` says of what.
+    converged : bool
+        Whether the gap is within the tolerance.
+    """
+
     weights: Floats
-    history: Floats  # iterations x features: every weight vector that was tried.
-    gap: float  # What was left to gain at the end, as a share; each method says of what.
+    history: Floats
+    gap: float
     converged: bool
 
 
@@ -47,8 +56,32 @@ def fit_apprenticeship(
     """Abbeel and Ng's (2004) apprenticeship learning, in its maximum-margin form, from a random policy.
 
     Each iteration separates the expert from all policies so far, and adds the best policy for those weights.
-    It ends when the margin can shrink by no more than `tolerance` times the length of `expert`. The weights
-    returned are those whose policy came nearest to the expert.
+    The weights returned are those whose policy came nearest to the expert.
+
+    Parameters
+    ----------
+    features : array_like or sparse matrix of shape (rows, features)
+    transitions, states, discount
+        The MDP, as for `solve_mdp`: one row for each state-action pair.
+    expert : array_like of shape (features,)
+        The expert's feature expectations.
+    start : array_like of shape (states,)
+        The probability of starting in each state.
+    seed : int
+        Of the first policy.
+    tolerance : float
+        It ends when the margin can shrink by no more than this times the length of `expert`.
+    max_iterations : int
+        Reaching it logs a warning, and leaves `converged` false.
+
+    Returns
+    -------
+    Imitation
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or the random policy already matches the expert.
     """
     matrix, target, expectations = _prepare(features, transitions, states, expert, discount, start)
     _require_limits(tolerance, max_iterations)
@@ -85,9 +118,35 @@ def fit_max_margin_planning(
 ) -> Imitation:
     """Maximum margin planning (Ratliff, Bagnell and Zinkevich, 2006).
 
-    `loss` says for each state-action pair how unlike the expert it is. The weights minimise
-    regularisation |w|^2 / 2 + max over policies of (w.features + loss) - w.expert. The method is Frank-Wolfe
-    on the dual, which needs no step size. It ends when the gap is within `tolerance` times the first one.
+    The weights minimise regularisation |w|^2 / 2 + max over policies of (w.features + loss) - w.expert. The
+    method is Frank-Wolfe on the dual, which needs no step size.
+
+    Parameters
+    ----------
+    features : array_like or sparse matrix of shape (rows, features)
+    transitions, states, discount
+        The MDP, as for `solve_mdp`: one row for each state-action pair.
+    expert : array_like of shape (features,)
+        The expert's feature expectations.
+    start : array_like of shape (states,)
+        The probability of starting in each state.
+    loss : array_like of shape (rows,)
+        How unlike the expert each state-action pair is.
+    regularisation : float
+        Positive.
+    tolerance : float
+        It ends when the duality gap is within this times the first one.
+    max_iterations : int
+        Reaching it logs a warning, and leaves `converged` false.
+
+    Returns
+    -------
+    Imitation
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed.
     """
     matrix, target, expectations = _prepare(features, transitions, states, expert, discount, start)
     _require_limits(tolerance, max_iterations)

@@ -34,7 +34,10 @@ RESOLUTION = 1e-11  # Share of the size of a score's terms below which rounding 
 
 
 class OverlappingRanks(InputError):
-    """No direction puts the ranks in order with a positive margin, so the weights would mean nothing."""
+    """No direction puts the ranks in order with a positive margin, so the weights would mean nothing.
+
+    It is an `InputError`. More slack (a smaller c, a larger nu), pruning or further features may separate the ranks.
+    """
 
 
 class Answer(NamedTuple):

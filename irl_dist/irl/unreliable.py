@@ -22,13 +22,26 @@ SOFTER_NU = (0.1, 0.3, 0.6, 1.0)  # Tried in turn to tell who is out of place wh
 
 @dataclass(frozen=True)
 class Revision:
-    fit: RankFit  # On the rows that are kept, in their order.
-    ranks: Ints  # Each given row's final rank; 0 if it was set aside.
-    set_aside: Ints  # Row numbers, in the order of the decisions.
-    swapped: Ints  # The rows that changed rank, likewise.
+    """A fit, and the changes to the ranks that led to it.
+
+    Attributes
+    ----------
+    fit : RankFit
+        On the rows that are kept, in their order.
+    ranks : ndarray of int, of shape (demonstrators,)
+        Each given row's final rank; 0 if it was set aside.
+    set_aside, swapped : ndarray of int
+        The numbers of the rows that were left out, and of those that changed rank, in the order of the decisions.
+    """
+
+    fit: RankFit
+    ranks: Ints
+    set_aside: Ints
+    swapped: Ints
 
     @property
     def kept(self) -> Ints:
+        """The numbers of the rows that have a rank."""
         return np.flatnonzero(self.ranks)
 
 
@@ -45,9 +58,31 @@ def prune_ranks(
 ) -> Revision:
     """Set aside the demonstrators with the largest slack and fit again, until none has slack.
 
-    With `swap`, they move to the rank that their score calls for instead, once each. At most `max_share` of
-    the rows change, `batch` between fits, and no rank is emptied. Ranks may overlap at first; if they still
-    do at the end, this raises `OverlappingRanks`.
+    No rank is emptied. While the ranks overlap, the slacks come from a fit with a larger nu.
+
+    Parameters
+    ----------
+    features, ranks, c, nu
+        As for `fit_rank_irl`: shapes (demonstrators, features) and (demonstrators,), and the price of slack.
+    swap : bool
+        Move them to the rank that their score calls for instead, once each.
+    max_share : float
+        The share of the rows that may change.
+    batch : int, optional
+        The rows that change between fits. By default a hundredth of them.
+    tolerance : float
+        Of each fit, as a share of its optimum.
+
+    Returns
+    -------
+    Revision
+
+    Raises
+    ------
+    OverlappingRanks
+        If the ranks still overlap at the end.
+    InputError, SolverError
+        As `fit_rank_irl` does.
     """
     matrix, present, price, step = _checked(features, ranks, c, nu, batch)
     if not 0 <= max_share <= 1:
@@ -81,9 +116,27 @@ def fit_incrementally(
 ) -> Revision:
     """Start from a few demonstrators, and admit each further one only if it has no slack in the fit with it.
 
-    `order` lists all rows, the most trusted first; by default, those that lie deepest in their rank along the
-    difference of the ranks' means. Each rank starts with its first 1/C rows, the fewest that bound the
-    programme; `nu` sets C for all the rows. The others are tried `batch` at a time.
+    Each rank starts with its first 1 / C rows, the fewest that bound the programme. `nu` sets C for all the rows.
+
+    Parameters
+    ----------
+    features, ranks, c, nu
+        As for `fit_rank_irl`: shapes (demonstrators, features) and (demonstrators,), and the price of slack.
+    order : array_like of int, of shape (demonstrators,), optional
+        All rows, the most trusted first. By default those come first that lie deepest in their rank at nu = 1.
+    batch : int, optional
+        The rows that are tried together. By default a hundredth of them.
+
+    Returns
+    -------
+    Revision
+
+    Raises
+    ------
+    OverlappingRanks
+        If the rows that start overlap.
+    InputError, SolverError
+        As `fit_rank_irl` does.
     """
     matrix, given, price, step = _checked(features, ranks, c, nu, batch)
     queue = _most_typical_first(matrix, given) if order is None else _as_order(order, len(given))

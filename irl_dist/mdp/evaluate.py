@@ -1,7 +1,8 @@
 """What a fixed policy earns, and which features it meets.
 
-A policy is a vector of integers, the row to take in each state (-1 where a state has none), or a vector of
-floats, the probability of taking each row in its state.
+With P and r the transitions and rewards under the policy, its values solve (I - discount P) V = r. The discounted
+visits d to the states solve (I - discount P)' d = start, and the feature expectations are d times the features. Both
+systems are solved to within rounding (chains.py).
 """
 
 from collections.abc import Sequence
@@ -30,7 +31,27 @@ NEVER_ENDS = "the policy reaches no terminal state from it"
 def evaluate_policy(
     rewards: ArrayLike, transitions: Any, states: ArrayLike, policy: ArrayLike, discount: float
 ) -> Floats:
-    """Each state's value under the policy. Rewards of shape rows x k give values of shape states x k."""
+    """Each state's value under the policy.
+
+    Parameters
+    ----------
+    rewards : array_like of shape (rows,) or (rows, k)
+        One reward, or k of them side by side.
+    transitions, states, discount
+        The MDP, as for `solve_mdp`: one row for each state-action pair.
+    policy : array_like
+        Integers of shape (states,), the row to take in each state and -1 where it has none; or floats of shape
+        (rows,), the probability of taking each row in its state.
+
+    Returns
+    -------
+    ndarray of shape (states,) or (states, k)
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or the discount is 1 and the policy does not end from every state.
+    """
     chain, choices = _follow(transitions, states, policy, discount)
     amounts = as_floats(rewards, "rewards")
     if amounts.ndim not in (1, 2) or len(amounts) != choices.shape[1]:
@@ -49,9 +70,28 @@ def evaluate_policy(
 def feature_expectations(
     features: Any, transitions: Any, states: ArrayLike, policy: ArrayLike, discount: float, start: ArrayLike
 ) -> Floats:
-    """The expected discounted sum of features, from states drawn by the probabilities `start`.
+    """The expected discounted sum of features that a policy meets.
 
-    `features` has one row for each state-action pair; for features of states, pass `features[states]`.
+    Parameters
+    ----------
+    features : array_like or sparse matrix of shape (rows, features)
+        For features of states, pass `features[states]`.
+    transitions, states, discount
+        The MDP, as for `solve_mdp`: one row for each state-action pair.
+    policy : array_like
+        Integers of shape (states,), the row to take in each state and -1 where it has none; or floats of shape
+        (rows,), the probability of taking each row in its state.
+    start : array_like of shape (states,)
+        The probability of starting in each state.
+
+    Returns
+    -------
+    ndarray of shape (features,)
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or the discount is 1 and the policy does not end from every state.
     """
     chain, choices = _follow(transitions, states, policy, discount)
     matrix = as_matrix(features, "features")
@@ -72,7 +112,23 @@ def feature_expectations(
 def trajectory_features(features: Any, trajectories: Sequence[ArrayLike], discount: float) -> csr_array:
     """Each trajectory's discounted sum of features. Their mean estimates the feature expectations.
 
-    A trajectory lists rows of `features` in the order met: states, or state-action pairs.
+    Parameters
+    ----------
+    features : array_like or sparse matrix of shape (rows, features)
+        A row is a state, or a state-action pair.
+    trajectories : sequence of array_like of int
+        Each lists rows of `features` in the order met.
+    discount : float
+        From 0 to 1. The first step counts in full.
+
+    Returns
+    -------
+    csr_array of shape (trajectories, features)
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or there is no trajectory.
     """
     matrix = as_matrix(features, "features")
     if not 0 <= discount <= 1 or not len(trajectories):

@@ -68,3 +68,10 @@ def test_bad_input_names_its_cause():
         fit_max_margin_planning(*problem(), loss=[1, 0])
     with pytest.raises(InputError, match="same features"):
         fit_bradley_terry(np.ones((4, 2)), [1, 1, 2, 2])
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-200, 0), (1e200, 0), (1, 1e10)])
+def test_bradley_terry_gives_the_same_scores_in_any_unit_and_from_any_origin(scale, offset):
+    features, ranks = np.array([[9, 1], [7, 2], [8, 0], [3, 1], [1, 2], [2, 0]]), [1, 1, 1, 2, 2, 2]
+    moved = fit_bradley_terry(features * scale + offset, ranks)
+    assert moved * scale == pytest.approx(fit_bradley_terry(features, ranks), rel=1e-4)

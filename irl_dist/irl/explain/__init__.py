@@ -2,7 +2,7 @@
 
 from irl_dist.irl.explain.fit import Explanation, explain_decisions, explain_study
 from irl_dist.irl.explain.programmes import Limits
-from irl_dist.irl.explain.refine import Step, TransformSearch, refine_rewards, search_transforms
+from irl_dist.irl.explain.refine import Refinement, TransformSearch, refine_rewards, search_transforms
 from irl_dist.irl.explain.study import Study
 from irl_dist.irl.explain.trust import Assessment, Difference, assess, compare
 from irl_dist.irl.explain.verdicts import Verdicts
@@ -12,7 +12,7 @@ __all__ = [
     "Difference",
     "Explanation",
     "Limits",
-    "Step",
+    "Refinement",
     "Study",
     "TransformSearch",
     "Verdicts",

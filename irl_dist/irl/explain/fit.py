@@ -2,7 +2,7 @@
 
 The constraints are linear only under a fixed policy. So a fit starts from equal weights and alternates: solve
 the MDP, take that policy's successor features, and solve the programme on them. It keeps the round that truly
-agrees best with the decisions.
+agrees best with the decisions, and stops when the weights repeat, all is explained, or two rounds bring no gain.
 """
 
 from collections.abc import Callable, Mapping
@@ -29,19 +29,39 @@ BINARIES = ("state", "action")
 SAME_WEIGHTS = 0.002  # Weights this close count as a repeat.
 PATIENCE = 2  # Rounds without a gain. With noisy decisions the weights wander, and need not repeat.
 SMALL_MDP_ENTRIES = 100_000  # Of the transitions. Up to here, a hundred more solves take about a second.
-PROBES_PER_REWARD = 20
+PROBES_PER_REWARD = 20  # Random weights tried on a small MDP: those hundred solves, for five rewards.
 SLIP_CHANCES = np.append(1e-15, np.geomspace(1e-4, 0.99, 100))  # The likeliest of these is taken.
 DEFAULT_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
 class Explanation:
-    weights: dict[str, float]  # Of the scaled rewards; they sum to 1.
-    scales: dict[str, float]  # What each reward was divided by.
-    decisions: Verdicts  # By the MDP solved for these weights.
-    alone: dict[str, Verdicts]  # The same for each reward by itself.
-    indistinct: list[tuple[str, ...]]  # Rewards that can stand in for each other; a lone one changes nothing.
-    violations: int  # The programme's objective: binaries that are 1, each counted as often as it was observed.
+    """The mix of rewards that best explains some decisions.
+
+    Attributes
+    ----------
+    weights : dict of str to float
+        Of the scaled rewards. They sum to 1.
+    scales : dict of str to float
+        What each reward was divided by.
+    decisions : Verdicts
+        By the MDP solved for these weights.
+    alone : dict of str to Verdicts
+        The same for each reward by itself.
+    indistinct : list of tuple of str
+        Rewards that can stand in for each other. One that is listed alone changes nothing.
+    violations : int
+        The programme's objective: binaries that are 1, each counted as often as it was observed.
+    rounds : int
+        How many programmes were solved.
+    """
+
+    weights: dict[str, float]
+    scales: dict[str, float]
+    decisions: Verdicts
+    alone: dict[str, Verdicts]
+    indistinct: list[tuple[str, ...]]
+    violations: int
     rounds: int
     _prove_bound: Callable[[], int] = field(repr=False, compare=False)
 
@@ -63,6 +83,7 @@ class Explanation:
 
     @property
     def violating_states(self) -> list[int]:
+        """The states in which a decision is violated."""
         return self.decisions.violating_states.tolist()
 
 
@@ -79,11 +100,31 @@ def explain_decisions(
 ) -> Explanation:
     """Find the weights, from 0 to 1 and summing to 1, under which the most decisions are optimal.
 
-    Each state-action pair is one row, as for `solve_mdp`. Each reward has a value for every row, and more is
-    better: negate a cost. `decisions` lists the rows that were chosen; repeats count by their number.
+    Parameters
+    ----------
+    rewards : mapping of str to array_like of shape (rows,)
+        Each named reward's value for every row. More is better: negate a cost.
+    transitions, states, discount
+        The MDP, as for `solve_mdp`: one row for each state-action pair.
+    decisions : array_like of int, of shape (decisions,)
+        The rows that were chosen. Repeats count by their number.
+    method : {"milp", "thesis", "ng-russell"}
+        The fewest violations; Araújo's equations 3.3 to 3.6 as published; or Ng and Russell's linear programme.
+    binaries : {"state", "action"}
+        Count the decisions that any row beats, or the rows that beat them.
+    limits : Limits
+        How much work each fit may do.
 
-    `method` is "milp", "thesis" (Araújo's equations 3.3 to 3.6 as published) or "ng-russell" (their linear
-    programme). `binaries` is "state" to count decisions that any row beats, or "action" to count those rows.
+    Returns
+    -------
+    Explanation
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or no decision had an alternative.
+    SolverError
+        If an MDP or a programme cannot be solved.
     """
     study = Study(rewards, transitions, states, decisions, discount, centre=method == "thesis")
     return explain_study(study, method=method, binaries=binaries, limits=limits)
@@ -97,7 +138,27 @@ def explain_study(
     binaries: str = "state",
     limits: Limits = DEFAULT_LIMITS,
 ) -> Explanation:
-    """`explain_decisions` for some or all of a study's decisions."""
+    """`explain_decisions` for some or all of a study's decisions.
+
+    Parameters
+    ----------
+    study : Study
+    among : array_like of bool, of shape (decisions,), optional
+        Selects some of the decisions. By default, all.
+    method, binaries, limits
+        As for `explain_decisions`.
+
+    Returns
+    -------
+    Explanation
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or no decision had an alternative.
+    SolverError
+        If an MDP or a programme cannot be solved.
+    """
     for kind, given, known in (("method", method, METHODS), ("kind of binaries", binaries, BINARIES)):
         if given not in known:
             raise InputError(f"There is no {kind} {given!r}. Choose from {', '.join(known)}.")

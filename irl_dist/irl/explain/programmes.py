@@ -43,11 +43,21 @@ HIGHS_OPTIONS = {
 
 
 class Limits(NamedTuple):
-    """How much work a fit may do. None is a time, so results repeat on any machine."""
+    """How much work a fit may do. No limit is a time, so results repeat on any machine.
 
-    rounds: int = 8  # Of solving the MDP and then the programme.
-    nodes: int = 500  # Of branch and bound, in each round.
-    binaries: int = 100  # With more, the MILP covers only the part of the simplex around its seed.
+    Attributes
+    ----------
+    rounds : int
+        Of solving the MDP and then the programme.
+    nodes : int
+        Of branch and bound, in each round.
+    binaries : int
+        With more, the MILP covers only the part of the simplex around its seed.
+    """
+
+    rounds: int = 8
+    nodes: int = 500
+    binaries: int = 100
 
 
 def fewest_violations(constraints: Constraints, start: Floats, limits: Limits) -> Floats:

@@ -17,9 +17,9 @@ from irl_dist.compiling import kernel
 from irl_dist.irl.explain.constraints import Constraints
 from irl_dist.mdp.checks import frozen
 
-SAMPLES_PER_REWARD = 40
+SAMPLES_PER_REWARD = 40  # Starting points. More rewards give the simplex more corners to miss.
 CONCENTRATION = 0.5  # Below 1, samples favour the faces: true weights are often near 0.
-CLIMBS = 4
+CLIMBS = 4  # From the best samples. One climb often ends on a lesser peak.
 CLOSE_LEAD = 0.02  # Of a constraint's largest lead.
 LEAST_STIFFNESS = 1e-6  # Keeps a change finite where no constraint is close.
 LEAST_CHANGE = 1e-12  # Of a weight along a line; less is rounding.
@@ -28,7 +28,7 @@ GRID = 1024  # Points on each side of the present weights.
 POINTS = 2 * GRID + 1
 
 
-class Tally(NamedTuple):
+class LineCounter(NamedTuple):
     """Constraints laid out for the kernels, with room to count what is met along a line."""
 
     leads: Floats  # [rewards, constraints]
@@ -40,7 +40,7 @@ class Tally(NamedTuple):
     gains: Floats  # [POINTS + 1]: how much more is met at each point than at the one before
 
     @classmethod
-    def of(cls, constraints: Constraints) -> "Tally":
+    def of(cls, constraints: Constraints) -> "LineCounter":
         counts = constraints.counts[constraints.group] * (np.diff(constraints.group, append=-1) != 0)
         opens, closes = np.empty((2, len(counts)), np.int32)
         room = np.empty(len(counts)), opens, closes, np.zeros(POINTS + 1)
@@ -51,25 +51,25 @@ def search_weights(
     constraints: Constraints, rng: np.random.Generator, start: Floats | None = None, climbs: int = CLIMBS
 ) -> Floats:
     """Good weights, and none worse than `start`."""
-    rewards, tally = constraints.leads.shape[1], Tally.of(constraints)
+    rewards, counter = constraints.leads.shape[1], LineCounter.of(constraints)
     first = np.full(rewards, 1 / rewards) if start is None else start
     drawn = rng.dirichlet(np.full(rewards, CONCENTRATION), SAMPLES_PER_REWARD * rewards)
     samples = np.vstack([first, np.eye(rewards), drawn])
     violations, lead, failed = np.zeros((3, len(samples)))
-    _count_violations(tally, samples.T.copy(), violations, lead, failed)
+    _count_violations(counter, samples.T.copy(), violations, lead, failed)
     best = samples[np.argsort(violations, kind="stable")[:climbs]]
-    return min((_climb(constraints, tally, weights, rng) for weights in best), key=constraints.violations)
+    return min((_climb(constraints, counter, weights, rng) for weights in best), key=constraints.violations)
 
 
-def _climb(constraints: Constraints, tally: Tally, weights: Floats, rng: np.random.Generator) -> Floats:
+def _climb(constraints: Constraints, counter: LineCounter, weights: Floats, rng: np.random.Generator) -> Floats:
     rewards = len(weights)
     violations, idle = constraints.violations(weights), 0
     while violations > 0 and idle < IDLE_ROUNDS:
         moved, lead = weights.copy(), constraints.leads @ weights
         # Changing weights in proportion to their size suits rewards of any strength; a corner revives one.
         in_proportion = weights * rng.exponential(size=(rewards, rewards))
-        ridges = _along_ridges(tally.leads.compress(np.abs(lead) < CLOSE_LEAD, axis=1), weights, rng)
-        _follow_lines(tally, rng.permutation(np.vstack([in_proportion, np.eye(rewards), ridges])), moved, lead)
+        ridges = _along_ridges(counter.leads.compress(np.abs(lead) < CLOSE_LEAD, axis=1), weights, rng)
+        _follow_lines(counter, rng.permutation(np.vstack([in_proportion, np.eye(rewards), ridges])), moved, lead)
         moved /= moved.sum()
         now = constraints.violations(moved)
         idle = 0 if now < violations else idle + 1
@@ -88,24 +88,24 @@ def _along_ridges(close_leads: Floats, weights: Floats, rng: np.random.Generator
 
 
 @kernel(fastmath={"contract"})
-def _count_violations(tally: Tally, samples: Floats, violations: Floats, lead: Floats, failed: Floats) -> None:
+def _count_violations(counter: LineCounter, samples: Floats, violations: Floats, lead: Floats, failed: Floats) -> None:
     """For each column of `samples`. The last three arrays have an entry for each, and start as zeros."""
-    for row in range(len(tally.counts)):
+    for row in range(len(counter.counts)):
         for reward in range(len(samples)):
-            own = tally.leads[reward, row]
+            own = counter.leads[reward, row]
             for sample in range(len(lead)):
                 lead[sample] += own * samples[reward, sample]
-        count = tally.counts[row]
+        count = counter.counts[row]
         for sample in range(len(lead)):
-            fails = 1.0 if lead[sample] < tally.floor else failed[sample]
+            fails = 1.0 if lead[sample] < counter.floor else failed[sample]
             violations[sample] += count * fails
             lead[sample], failed[sample] = 0.0, 0.0 if count else fails
 
 
 @kernel(error_model="numpy")
-def _follow_lines(tally: Tally, changes: Floats, weights: Floats, lead: Floats) -> None:
+def _follow_lines(counter: LineCounter, changes: Floats, weights: Floats, lead: Floats) -> None:
     """Move `weights`, and their `lead` in each constraint, to the best point along each change in turn."""
-    slope = tally.slope
+    slope = counter.slope
     for line in range(len(changes)):
         total, first, last = 0.0, -np.inf, np.inf
         for reward in range(len(weights)):
@@ -118,9 +118,9 @@ def _follow_lines(tally: Tally, changes: Floats, weights: Floats, lead: Floats) 
             first = wall if change > LEAST_CHANGE and wall > first else first
             last = wall if change < -LEAST_CHANGE and wall < last else last
             for row in range(len(lead)):
-                slope[row] += change * tally.leads[reward, row]
+                slope[row] += change * counter.leads[reward, row]
         if 0 < last - first < np.inf:
-            step = _best_step(tally, lead, first, last)
+            step = _best_step(counter, lead, first, last)
             for reward in range(len(weights)):
                 weights[reward] = abs(weights[reward] + step * changes[line, reward])  # Rounding may pass a wall.
             for row in range(len(lead)):
@@ -128,9 +128,9 @@ def _follow_lines(tally: Tally, changes: Floats, weights: Floats, lead: Floats) 
 
 
 @kernel(error_model="numpy")
-def _best_step(tally: Tally, lead: Floats, first: float, last: float) -> float:
+def _best_step(counter: LineCounter, lead: Floats, first: float, last: float) -> float:
     """The middle of the first stretch, between the steps `first` and `last`, on which most is met."""
-    _, floor, counts, slope, opens, closes, gains = tally
+    _, floor, counts, slope, opens, closes, gains = counter
     reach = last if last > -first else -first
     for row in range(len(lead)):
         crossing = (floor - lead[row]) / (slope[row] * reach)

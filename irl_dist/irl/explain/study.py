@@ -26,9 +26,23 @@ TIE = 1e-9  # Share of the largest value within which two rows tie: above roundi
 class Study:
     """Checks its input once, and remembers every MDP that it solves, so that fits, also in threads, share work.
 
-    Rows are as for `solve_mdp`; `decisions` lists the rows that were chosen, with repeats. Each reward is
-    divided by its root mean square. `centre` takes its z-score instead. `among`, wherever it appears, is a
-    boolean for each decision that selects some of them. `transitions` may also be a `Dynamics`.
+    Each reward is divided by its root mean square. `transitions` may also be a `Dynamics`.
+
+    Parameters
+    ----------
+    rewards : mapping of str to array_like of shape (rows,)
+        Each named reward's value for every row. More is better: negate a cost.
+    transitions, states, discount
+        The MDP, as for `solve_mdp`: one row for each state-action pair.
+    decisions : array_like of int, of shape (decisions,)
+        The rows that were chosen. Repeats count by their number.
+    centre : bool
+        Take each reward's z-score instead.
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or there is no reward or no decision.
     """
 
     def __init__(
@@ -68,10 +82,11 @@ class Study:
         self._chosen = np.searchsorted(self._rows, chosen)[self._pair_decision]
 
     def with_rewards(self, rewards: Mapping[str, ArrayLike]) -> "Study":
+        """The same MDP and decisions with other named rewards, each of shape (rows,)."""
         return Study(rewards, self._dynamics, self._states, self.decisions, self._discount, centre=self._centre)
 
     def free(self, among: ArrayLike | None = None) -> Bools:
-        """Which of the selected decisions had an alternative."""
+        """Which of the selected decisions had an alternative: a boolean for each decision, as `among` is."""
         selected = np.ones(len(self.decisions), bool) if among is None else np.asarray(among)
         if selected.dtype != bool or selected.shape != self.decisions.shape:
             raise InputError(
@@ -87,7 +102,24 @@ class Study:
         return free
 
     def judge(self, weights: Mapping[str, float], among: ArrayLike | None = None) -> Verdicts:
-        """Solve the MDP for these weights of the scaled rewards, and compare it with the decisions."""
+        """Solve the MDP for these weights of the scaled rewards, and compare it with the decisions.
+
+        Parameters
+        ----------
+        weights : mapping of str to float
+            A reward that is left out weighs 0.
+        among : array_like of bool, of shape (decisions,), optional
+            Selects some of the decisions. By default, all.
+
+        Returns
+        -------
+        Verdicts
+
+        Raises
+        ------
+        InputError
+            If a reward is unknown, or no selected decision had an alternative.
+        """
         if unknown := set(weights) - set(self.rewards):
             raise InputError(f"There is no reward {min(unknown)!r}. Choose from {', '.join(self.rewards)}.")
         positions = np.flatnonzero(self.free(among))

@@ -13,19 +13,35 @@ from irl_dist.irl.explain.search import search_weights
 from irl_dist.irl.explain.study import Study
 from irl_dist.irl.explain.verdicts import Verdicts
 
-HELD_OUT_SHARE = 0.25
-RESAMPLES = 20
-INTERVAL = (0.05, 0.95)
+HELD_OUT_SHARE = 0.25  # Of the blocks: enough to judge by, and most are left to fit.
+RESAMPLES = 20  # The fewest that leave one beyond each end of the interval.
+INTERVAL = (0.05, 0.95)  # Quantiles of the resamples.
 FEWEST_BLOCKS = 4  # One to hold out, and three to resample.
 
 
 @dataclass(frozen=True)
 class Assessment:
-    explanation: Explanation  # Fitted without the held-out decisions.
+    """An explanation, and how well it holds on other decisions.
+
+    Attributes
+    ----------
+    explanation : Explanation
+        Fitted without the held-out decisions.
+    held_out : Verdicts
+        Its verdicts on those.
+    held_out_alone : dict of str to Verdicts
+        Each reward's by itself, on the same decisions.
+    decisions : Verdicts
+        On all that were selected, fitted or held out.
+    resampled : dict of str to ndarray of shape (resamples,)
+        Each reward's weight in each resample.
+    """
+
+    explanation: Explanation
     held_out: Verdicts
-    held_out_alone: dict[str, Verdicts]  # Each reward by itself, on the same decisions.
-    decisions: Verdicts  # All that were selected, fitted or held out.
-    resampled: dict[str, Floats]  # Each reward's weight in each resample.
+    held_out_alone: dict[str, Verdicts]
+    decisions: Verdicts
+    resampled: dict[str, Floats]
 
     @property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -35,7 +51,14 @@ class Assessment:
 
 @dataclass(frozen=True)
 class Difference:
-    """One reward's weight in one group, less that in another."""
+    """One reward's weight in one group, less that in another.
+
+    Attributes
+    ----------
+    value : float
+    low, high : float
+        The ends of the middle nine tenths of the differences between resamples.
+    """
 
     value: float
     low: float
@@ -43,6 +66,7 @@ class Difference:
 
     @property
     def clear(self) -> bool:
+        """Whether the interval leaves out 0."""
         return self.low > 0 or self.high < 0
 
 
@@ -57,8 +81,30 @@ def assess(
 ) -> Assessment:
     """Fit to three quarters of the decisions, judge on the rest, and refit to resamples of the first part.
 
-    `blocks` labels each decision, say with its shift. A block is held out or resampled whole, as decisions
-    that depend on each other must be.
+    Parameters
+    ----------
+    study : Study
+    among : array_like of bool, of shape (decisions,), optional
+        Selects some of the decisions. By default, all.
+    blocks : array_like of shape (decisions,), optional
+        A label for each decision, such as its shift. Decisions that depend on each other must share one, since a
+        block is never split. By default each decision is its own.
+    resamples : int
+    seed : int
+        Of the split and the resamples.
+    limits : Limits
+        How much work each fit may do.
+
+    Returns
+    -------
+    Assessment
+
+    Raises
+    ------
+    InputError
+        If an argument is malformed, or the decisions form fewer than four blocks.
+    SolverError
+        If an MDP or a programme cannot be solved.
     """
     if resamples < 1:
         raise InputError(f"Cannot take {resamples} resamples. Ask for at least 1.")
@@ -85,7 +131,18 @@ def assess(
 
 
 def compare(first: Assessment, second: Assessment) -> dict[str, Difference]:
-    """What the first of two separate groups of a study's decisions weighs more than the second."""
+    """What the first of two separate groups of a study's decisions weighs more than the second.
+
+    Parameters
+    ----------
+    first, second : Assessment
+        Of the same rewards, on decisions that do not overlap.
+
+    Returns
+    -------
+    dict of str to Difference
+        One for each reward.
+    """
     return {
         name: Difference(
             weight - second.explanation.weights[name],

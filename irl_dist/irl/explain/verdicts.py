@@ -11,15 +11,26 @@ from irl_dist.arrays import Floats, Ints
 class Verdicts:
     """The decisions that were judged, without those whose state offers no other row.
 
-    A decision is strict if its row beats every other, violated if any beats it, and otherwise tied.
+    A decision is strict if its row beats every other, violated if any beats it, and otherwise tied. The properties
+    of those names count them. Every attribute has one entry for each decision.
+
+    Attributes
+    ----------
+    positions : ndarray of int
+        In the list of decisions as it was given.
+    states : ndarray of int
+    rivals, better, equal : ndarray of int
+        The number of the state's other rows, of those that beat the chosen row, and of those that tie with it.
+    shortfall : ndarray of float
+        How much less the chosen row is worth than the best, in scaled reward.
     """
 
-    positions: Ints  # In the list of decisions as it was given.
+    positions: Ints
     states: Ints
-    rivals: Ints  # The state's other rows,
-    better: Ints  # those of them that beat the chosen row,
-    equal: Ints  # and those that tie with it.
-    shortfall: Floats  # How much less the chosen row is worth than the best, in scaled reward.
+    rivals: Ints
+    better: Ints
+    equal: Ints
+    shortfall: Floats
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -46,6 +57,7 @@ class Verdicts:
 
     @property
     def violating_states(self) -> Ints:
+        """The states of the violated decisions, each once."""
         return np.unique(self.states[self.better > 0])
 
     @property
@@ -64,4 +76,5 @@ class Verdicts:
         return float(np.mean(1 / (1 + self.rivals)))
 
     def as_dict(self) -> dict[str, float]:
+        """The three counts, the agreement and the chance, by name."""
         return {name: getattr(self, name) for name in ("strict", "tied", "violated", "agreement", "chance")}
