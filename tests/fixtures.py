@@ -15,13 +15,16 @@ import psutil
 import pytest
 
 from irl_dist.distributed.connection import launch
-from irl_dist.distributed.private import PrivateCluster, client_environment, private_cluster
+from irl_dist.distributed.private import PrivateCluster, authentication, client_environment, private_cluster
 from irl_dist.store.store import Store
 
 ROOT = Path(__file__).parents[1]
 BUCKET = "fleet"
 # Ray takes some twenty seconds to give a node up.
 IMPATIENT = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "300"}
+
+# Tests import Ray before they start it, and older releases read these on import.
+os.environ.update(authentication(), RAY_ENABLE_AUTO_CONNECT="0")
 
 
 def free_ports(count):

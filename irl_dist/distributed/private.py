@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,6 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this makes Ray use the loopback address.
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_AUTH_MODE": "token",  # Other users of this machine can reach loopback.
     "no_grpc_proxy": "127.0.0.1",
 }
 # Nobody reads metrics or events where there is no dashboard.
@@ -47,9 +46,21 @@ class PrivateCluster:
     node_pids: dict[str, int]  # Each node's raylet by node id, the head first.
 
 
+def authentication() -> dict[str, str]:
+    """The variables that keep out other users of this machine, who can reach loopback.
+
+    Ray keeps the first token that a process uses. So the user's own is taken if there is one, and else a fresh one.
+    """
+    token = os.environ.get("RAY_AUTH_TOKEN", "").strip()
+    with suppress(OSError, RuntimeError):  # No such file, or no home.
+        file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or "~/.ray/auth_token")
+        token = token or file.expanduser().read_text().strip()
+    return {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token or secrets.token_hex(32)}
+
+
 def client_environment() -> dict[str, str]:
-    """The variables that a new private cluster shares with its clients, among them a fresh token."""
-    return {**_PRIVATE, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    """The variables that a private cluster shares with its clients."""
+    return _PRIVATE | authentication()
 
 
 def host_environment(client: dict[str, str], has_dashboard: bool) -> dict[str, str]:

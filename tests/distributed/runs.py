@@ -16,6 +16,13 @@ def flags(town, out):
     return [f"--traces={town.traces}", f"--roads={town.roads}", f"--timezone={town.timezone}", f"--out={out}"]
 
 
+def join(address, first="", environment=None):
+    """Run the statement `first`, then join a cluster and leave."""
+    launch = "from irl_dist.distributed.connection import launch"
+    code = f"import os\n{first}\n{launch}\nwith launch({address!r}) as connect, connect(): pass"
+    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+
+
 class Run(psutil.Popen):
     def await_step(self, step):
         seen = []

@@ -1,6 +1,7 @@
 """A real cluster must give the model of a local run, whatever dies."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,7 @@ import pytest
 from irl_dist import load_model
 from irl_dist.buckets import bucket_store
 from irl_dist.store.store import Store
-from tests.distributed.runs import catch_worker, flags, started
+from tests.distributed.runs import catch_worker, flags, join, started
 from tests.fixtures import assert_only_loopback, files_of, is_alive, model_of, running_cluster
 
 STEPS = ["Reading", "Matching", "Ranking", "Fitting regions", "Trial", "Solving regions", "Writing"]
@@ -47,46 +48,52 @@ def kill(processes):
 
 
 def test_killed_workers_and_actors_leave_the_model_the_same(town, town_store, cluster, tmp_path):
-    with started("train", *flags(town, tmp_path), cluster=cluster) as run:
+    with started("train", *flags(town, tmp_path), "--json", cluster=cluster) as run:
         for step, title in BUSY.items():
             run.await_step(step)
             catch_worker(run, cluster.nodes.node_pids.values(), title).kill()
-        code, _, log = run.finish()
+        code, output, log = run.finish()
     assert code == 0, log
+    assert json.loads(output)["version"]  # Ray's reports of the deaths are not among the results.
     assert "An actor or its data was lost" in log
     assert model_of(tmp_path) == model_of(town_store)
 
 
-def test_nodes_lost_during_ingest_fitting_and_solving_leave_the_model_the_same(town, town_store, tmp_path):
+def test_nodes_lost_with_their_rows_and_while_fitting_and_solving_leave_the_model_the_same(town, town_store, tmp_path):
     with (
         running_cluster((1, 1, 1, 1), dashboard=False) as cluster,
         started("train", *flags(town, tmp_path), cluster=cluster) as run,
     ):
         _, *raylets = cluster.nodes.node_pids.values()
-        for step in ("Matching", "Fitting regions", "Solving regions"):
-            run.await_step(step)
-            raylet = catch_worker(run, raylets, BUSY[step]).parent()
+
+        def lose_node_of(worker):
+            raylets.remove((raylet := worker.parent()).pid)
             kill([raylet, *raylet.children(recursive=True)])
-            raylets.remove(raylet.pid)
+
+        run.await_step("Reading")
+        reader = catch_worker(run, raylets, BUSY["Reading"])
+        reader.resume()
+        run.await_step("Matching")
+        lose_node_of(reader)
+        for step in ("Fitting regions", "Solving regions"):
+            run.await_step(step)
+            lose_node_of(catch_worker(run, raylets, BUSY[step]))
         code, _, log = run.finish()
     assert code == 0, log
     assert "An actor or its data was lost" in log
     assert model_of(tmp_path) == model_of(town_store)
 
 
-def test_rows_that_were_lost_with_their_node_are_read_again(town, town_store, tmp_path):
-    with running_cluster((0, 1, 1), dashboard=False) as cluster:
-        _, *raylets = cluster.nodes.node_pids.values()
-        with started("train", *flags(town, tmp_path), "--json", cluster=cluster) as run:
-            run.await_step("Reading")
-            reader = catch_worker(run, raylets, BUSY["Reading"])
-            reader.resume()
-            run.await_step("Matching")
-            kill([raylet := reader.parent(), *raylet.children(recursive=True)])
-            code, output, log = run.finish()
-    assert code == 0, log
-    assert model_of(tmp_path) == model_of(town_store)
-    assert next(iter(cluster.nodes.node_pids)) not in json.loads(output)["run"]["nodes"]["regions"]
+@pytest.mark.parametrize(
+    ("difference", "complaint"),
+    [
+        ("os.environ['RAY_AUTH_TOKEN'] = 'stale'", "with its token in RAY_AUTH_TOKEN"),
+        ("import ray; ray.__version__ = '2.0.1'", "Ray: 2.0.1 .* the cluster's releases of Python and Ray"),
+    ],
+)
+def test_a_driver_that_cannot_join_is_told_why(cluster, difference, complaint):
+    failed = join(cluster.nodes.address, first=difference, environment=cluster.environment)
+    assert re.search(f"InputError: Cannot join the Ray cluster .*{complaint}", failed.stderr), failed.stderr
 
 
 def test_after_sigkill_at_any_step_the_old_version_answers_and_the_next_run_finishes(

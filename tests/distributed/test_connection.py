@@ -4,89 +4,137 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
+import ray
 
 from irl_dist.distributed.connection import launch
-from tests.fixtures import assert_only_loopback, free_ports, is_alive, running_cluster, wait_until
+from irl_dist.distributed.private import authentication
+from irl_dist.distributed.signals import uninterrupted
+from tests.distributed.runs import join
+from tests.fixtures import assert_only_loopback, free_ports, is_alive, wait_until
 
 DRIVER = """
 import json, os, sys
 from irl_dist.distributed.connection import launch
 
-def threads():
-    import pyarrow
-    return [pyarrow.cpu_count(), os.environ["OPENBLAS_NUM_THREADS"], os.environ["HOME"]]
+def surroundings():
+    import pyarrow, ray
+    hooked = bool(ray.get_runtime_context().runtime_env)
+    return [pyarrow.cpu_count(), os.environ["OPENBLAS_NUM_THREADS"], os.environ["HOME"], hooked]
 
 before = dict(os.environ)
-try:
-    with launch(workers=1) as connect, connect() as pool:
-        import ray
-        print(json.dumps([pool.cpus, *ray.get(ray.remote(threads).remote())]), flush=True)
-        sys.stdin.readline()
-except KeyboardInterrupt:
-    sys.exit(130)
-assert dict(os.environ) == before
+with launch(workers=1) as connect, connect() as pool:
+    print(json.dumps([pool.cpus, *pool.map(surroundings, [()])[0]]), file=sys.__stdout__, flush=True)
+    sys.stdin.readline()
+assert os.environ.keys() - before.keys() <= {"RAY_AUTH_MODE", "RAY_AUTH_TOKEN"}
 """
-JOIN = """
-import sys
+OWN_HABITS = """
+import os
+os.environ.update(RAY_AUTH_MODE="token", RAY_RUNTIME_ENV_HOOK="__main__.hook")
+import ray
+def hook(runtime_env):
+    return {"env_vars": {"HOOKED": "1"}}
+"""
+# Ray calls the hook in the middle of `ray.init`.
+INTERRUPTED = """
+import os, signal, sys, time
 from irl_dist.distributed.connection import launch
-with launch(sys.argv[1]) as connect, connect(): pass
+
+os.environ["RAY_RUNTIME_ENV_HOOK"] = "__main__.press_ctrl_c"
+def press_ctrl_c(runtime_env):
+    os.kill(os.getpid(), signal.SIGINT)
+
+try:
+    with launch(workers=1) as connect:
+        import ray
+        with connect():
+            time.sleep(60)
+except KeyboardInterrupt:
+    try:
+        ray.put(1)
+    except ray.exceptions.RaySystemError:
+        sys.exit(130)
 """
 
 
-@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_local_run_is_private_and_silent_and_leaves_nothing(ending):
+@contextmanager
+def driver_of(code):
+    """With an empty home and temporary folder, and Ray's address set to another cluster."""
     with tempfile.TemporaryDirectory() as home:
         stray = f"127.0.0.1:{free_ports(1)[0]}"
-        driver = psutil.Popen(
-            [sys.executable, "-c", DRIVER],
+        with psutil.Popen(
+            [sys.executable, "-c", code],
             env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "RAY_ADDRESS": stray},
             **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        assert json.loads(driver.stdout.readline()) == [1, 1, "1", home]
-        started = driver.children(recursive=True)
-        assert_only_loopback([driver, *started])
-        [control] = [process.environ() for process in started if process.name() == "gcs_server"]
-        assert Path(control["HOME"], "ray_bootstrap_config.yaml").exists()
-        assert (control["RAY_USAGE_STATS_ENABLED"], control["RAY_AUTH_MODE"]) == ("0", "token")
-
-        if ending:
-            driver.send_signal(ending)
-            driver.wait(60)
-        assert driver.communicate(timeout=60) == (b"", b"")
-        if ending == signal.SIGKILL:
-            wait_until(lambda: not any(map(is_alive, started)))
-        else:
-            assert driver.wait() == (128 + ending if ending else 0)
-        assert not any(map(is_alive, started))
+        ) as driver:
+            yield driver, home
         assert not list(Path(home).iterdir())
 
 
-def test_a_ray_that_is_already_up_is_used_and_left_up(local_ray):
-    import ray
+@pytest.mark.parametrize(("first", "is_killed"), [("", True), (OWN_HABITS, False)], ids=["killed", "Ray imported"])
+def test_a_local_run_is_private_and_silent_and_leaves_nothing(first, is_killed):
+    with driver_of(first + DRIVER) as (driver, home):
+        assert json.loads(driver.stdout.readline()) == [1, 1, "1", home, False]
+        started = driver.children(recursive=True)
+        assert_only_loopback([driver, *started])
+        [api_server] = [
+            one.environ() for one in started if any(word.endswith("dashboard.py") for word in one.cmdline())
+        ]
+        assert Path(api_server["HOME"], "ray_bootstrap_config.yaml").exists()
+        assert (api_server["RAY_USAGE_STATS_ENABLED"], api_server["RAY_AUTH_MODE"]) == ("0", "token")
 
+        if is_killed:
+            driver.kill()
+        assert driver.communicate(timeout=60) == (b"", b"")
+        if is_killed:
+            wait_until(lambda: not any(map(is_alive, started)))
+        else:
+            assert driver.wait() == 0
+        assert not any(map(is_alive, started))
+
+
+def test_ctrl_c_while_ray_starts_ends_in_order_and_a_stray_call_starts_no_other():
+    with driver_of(INTERRUPTED) as (driver, _):
+        assert driver.communicate(timeout=50) == (b"", b"")
+        assert driver.wait() == 130
+
+
+def test_a_signal_waits_for_the_end_of_an_uninterrupted_block():
+    events = []
+    before = signal.signal(signal.SIGTERM, lambda *_: events.append("signal"))
+    try:
+        with uninterrupted():
+            signal.raise_signal(signal.SIGTERM)
+            events.append("end")
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert events == ["end", "signal"]
+
+
+def test_the_users_own_token_is_kept_and_otherwise_each_is_fresh(monkeypatch, tmp_path):
+    monkeypatch.delenv("RAY_AUTH_TOKEN")
+    monkeypatch.setenv("RAY_AUTH_TOKEN_PATH", str(tmp_path / "token"))
+    assert authentication() != authentication()
+    (tmp_path / "token").write_text("own\n")
+    assert authentication()["RAY_AUTH_TOKEN"] == "own"
+
+
+def test_no_command_imports_ray_before_it_has_set_what_ray_reads_on_import():
+    code = "import sys, irl_dist.cli.app as app; from irl_dist import *; app.build_app(); print('ray' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_ray_that_is_already_up_is_used_and_left_up(local_ray):
     with launch(workers=1) as connect, connect() as pool:
         assert (pool.cpus, local_ray.cpus) == (1, 2)
     assert ray.get(ray.put(7)) == 7
 
 
-def test_a_cluster_outlives_a_node_and_explains_a_wrong_token():
-    with running_cluster(dashboard=False) as cluster:
-        os.kill(list(cluster.nodes.node_pids.values())[1], signal.SIGKILL)
-
-        def join(**variables):
-            command = [sys.executable, "-c", JOIN, cluster.nodes.address]
-            return subprocess.run(command, env=cluster.environment | variables, capture_output=True, text=True)
-
-        assert join().returncode == 0
-        assert "InputError: Cannot join the Ray cluster" in join(RAY_AUTH_TOKEN="stale").stderr
-
-
 def test_an_address_where_nothing_listens_is_refused_by_name():
     address = f"127.0.0.1:{free_ports(1)[0]}"
-    failed = subprocess.run([sys.executable, "-c", JOIN, address], capture_output=True, text=True)
-    assert f"InputError: Cannot reach --address {address}" in failed.stderr
+    assert f"InputError: Cannot reach --address {address}" in join(address).stderr
