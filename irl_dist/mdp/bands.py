@@ -39,7 +39,7 @@ def _reach(mdp: Mdp, most_products: float) -> tuple[int, int]:
         onward = mdp.next_state[mdp.row_start[mdp.state_start[state]] : mdp.row_start[mdp.state_start[state + 1]]]
         for entry in range(len(onward)):
             lowest, highest = min(lowest, onward[entry]), max(highest, onward[entry])
-        below, above = max(below, state - np.int64(lowest)), max(above, np.int64(highest) - state)
+        below, above = max(below, state - np.int64(lowest).item()), max(above, np.int64(highest).item() - state)
         if (below + 1) * (above + 1) > most_products:
             break
     return below, above
