@@ -19,7 +19,9 @@ from irl_dist.roads.reading import limits
 from irl_dist.roads.reading.geofile import PARQUET_SUFFIXES, Shapes
 from irl_dist.roads.reading.labels import CREDIT_KEY
 from irl_dist.roads.reading.read import read_and_count
-from irl_dist.roads.reading.tables import BANNED_COLUMN, CORE_COLUMN
+from irl_dist.roads.reading.rows import BANNED_COLUMN, CORE_COLUMN
+from irl_dist.settings.fields import split_settings
+from irl_dist.settings.roads import RoadSettings
 
 
 def _is_prepared(path: Path) -> bool:
@@ -31,18 +33,48 @@ def _is_prepared(path: Path) -> bool:
 _NETWORK = Output("a prepared network", _is_prepared)
 
 
-def prepare_roads(roads: str | Path, out: str | Path, area: limits.Area | str | None = None) -> dict[str, Any]:
-    """Write the network of a road file to `out`. Returns its sizes and, under `done`, how it was made."""
+def prepare_roads(
+    roads: str | Path, out: str | Path, area: limits.Area | str | None = None, **settings: Any
+) -> dict[str, Any]:
+    """Write the network that training would build from a road file.
+
+    Parameters
+    ----------
+    roads
+        The road file, local or an ``s3://`` URL: OpenStreetMap, Overture's segments, GraphML or any map of lines.
+    out
+        The local GeoParquet file to write. It replaces only an earlier output of this function.
+    area
+        West, south, east and north in degrees, as numbers or as text with commas. Only roads that touch it are
+        kept. A table with edge_id, u and v is never clipped.
+    **settings
+        ``direction_column``, ``direction_codes``, ``class_column`` and ``street_classes``, as the flags of
+        ``irl-dist roads``.
+
+    Returns
+    -------
+    dict
+        The counts ``roads``, ``one_way_roads``, ``core_roads``, ``unverified_roads``, ``nodes``, ``turns`` and
+        ``banned_turns``; ``length_km``; the network's own ``area``; the map's ``credit``; and under ``done``, how
+        many lines and restrictions were read, left out or changed.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be used, or `out` holds something else.
+    """
+    (columns,) = split_settings(settings, RoadSettings)
     out = Path(out).expanduser()
     if out.suffix.lower() not in PARQUET_SUFFIXES or out.parts[0] == "s3:":
         raise InputError(f"--out is {out}: give a local file whose name ends in .parquet.")
     _NETWORK.check(out, [roads])
-    network, done = read_and_count(roads, area)
+    network, done = read_and_count(roads, area, columns)
     write_roads(network, out)
     return {
         "roads": len(network),
         "one_way_roads": int((network.reverse < 0).sum()),
         "core_roads": int(network.core.sum()),
+        "unverified_roads": int(network.unverified.sum()),
         "nodes": int(max(network.tail.max(), network.head.max())) + 1,
         "turns": len(network.turn_to),
         "banned_turns": len(network.banned_turns()),

@@ -103,3 +103,8 @@ def write_osm(path, places, ways, relations=(), node_tags=None, nodes_last=False
     body = "\n".join(rest + nodes if nodes_last else nodes + rest)
     path.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n<osm version="0.6">\n{body}\n</osm>', "utf-8")
     return path
+
+
+def with_ids(places, paths, **columns):
+    shapes = [line(*(places[node] for node in path)) for path in paths]
+    return frame(shapes, u=[path[0] for path in paths], v=[path[-1] for path in paths], **columns)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import dense_numbers, to_arrow, to_lists, to_numpy, to_strings, whole
-from irl_dist.roads.network import Network
+from irl_dist.roads.network import UNVERIFIED, Network
 
 SEPARATORS = {"name": "; ", "source_ids": ";"}  # The columns of which a merged road keeps every value.
 ID_BITS = 48  # At most 15 digits, which stay exact in JavaScript and in spreadsheets.
@@ -91,6 +91,8 @@ def _merge_attributes(network: Network, parts: Ints, part_start: Ints) -> dict[s
     columns["v"] = attributes["v"].take(to_arrow(parts[part_start[1:] - 1]))
     for name in SEPARATORS.keys() & columns.keys():
         columns[name] = _join_distinct(whole(attributes[name].take(to_arrow(parts))), chain, SEPARATORS[name])
+    if UNVERIFIED in columns:
+        columns[UNVERIFIED] = to_arrow(np.logical_or.reduceat(network.unverified[parts], part_start[:-1]))
     return columns
 
 

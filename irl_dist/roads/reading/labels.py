@@ -1,6 +1,7 @@
 """What a table's columns say of its lines: names, classes, source ids and legal directions."""
 
 import ast
+import re
 from collections import Counter
 from itertools import product
 
@@ -10,33 +11,44 @@ import pyarrow.compute as pc
 
 from irl_dist.arrays import Bools
 from irl_dist.columns import dense_numbers, to_arrow, to_numpy, to_strings, whole
-from irl_dist.errors import InputError
 from irl_dist.roads.network import OSM_CREDIT
 from irl_dist.roads.reading import access
 from irl_dist.roads.reading.chains import SEPARATORS
 from irl_dist.roads.reading.geofile import find_column
 
 CREDIT_KEY = b"irl-dist:credit"
-_SPELLINGS = {
-    "highway": ("highway", "fclass"),
+LABELS = ("name", "highway", "source_ids")
+SPELLINGS = {
+    "highway": ("highway", "fclass", "tag_value"),
     "oneway": ("oneway", "one_way", "one-way"),
     "motor_vehicle": ("motor_vehicle", "motor_vehi"),  # A Shapefile cuts names to ten letters.
-    "name": ("name", "street_name", "road_name", "street"),
-    "source_ids": ("source_ids", "osmid", "osm_id", "edge_id", "link_id", "id", "objectid"),
+    "name": ("name", "street_name", "road_name", "street", "osm_name"),
+    "source_ids": ("source_ids", "osmid", "osm_id", "edge_id", "link_id", "id", "objectid", "gid"),
 }
+_OPENS_A_WAY_BACK = re.compile(r"oneway:(?!conditional)\w+|\w+:oneway|(taxi|psv):backward")
 _ONLY_IN_OSM = {"motorway_link", "trunk_link", "primary_link", "secondary_link", "living_street"}
-MAX_UNKNOWN_ONEWAY_SHARE = 0.02  # Less is a few mappers' slips; more is a code that is not understood.
-MIN_LINES_WITH_A_TWO_WAY = 100  # No real map has this many streets and all of them one-way.
 
 
-def column_of(table: pa.Table, key: str) -> pa.ChunkedArray | None:
+def column_of(table: pa.Table, key: str, may_be_packed: bool = True) -> pa.ChunkedArray | None:
     """The column for a tag, under any of its names, or from the `other_tags` in which GDAL packs it."""
-    if name := find_column(table, *_SPELLINGS.get(key, (key, key.replace(":", "_")))):
+    if name := find_column(table, *SPELLINGS.get(key, (key, key.replace(":", "_")))):
         return table[name]
-    if name := find_column(table, "other_tags"):
+    if may_be_packed and (name := find_column(table, "other_tags")):
         found = pc.extract_regex(table[name].cast(pa.string()), f'"{key}"=>"(?P<value>[^"]*)"')
         return pc.struct_field(found, "value") if found.null_count < len(found) else None
     return None
+
+
+def with_column(table: pa.Table, key: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """The table with this column for a tag, in place of one of the same name."""
+    return table.drop_columns([name for name in table.column_names if name.strip().lower() == key]).append_column(
+        key, column
+    )
+
+
+def direction_columns(table: pa.Table) -> list[str]:
+    """The names, in lower case, of the columns that speak of a line's direction as it is drawn."""
+    return [name.lower() for name in table.column_names if re.search("one.?way|forward|backward", name.lower())]
 
 
 def distinct_lists(column: pa.ChunkedArray) -> tuple[list[list[str]], pa.Array]:
@@ -53,7 +65,7 @@ def _items(text: str | None) -> list[str]:
     if text and text[0] == "[" and text[-1] == "]":
         try:
             items = list(ast.literal_eval(text))
-        except (ValueError, SyntaxError, TypeError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             items = [text]
     return [word for item in items if (word := str(item).strip()) not in ("", "None", "nan")]
 
@@ -61,7 +73,7 @@ def _items(text: str | None) -> list[str]:
 def label_columns(table: pa.Table) -> dict[str, pa.Array]:
     """The name, class and source ids of each row, as text."""
     labels = {}
-    for key in ("name", "highway", "source_ids"):
+    for key in LABELS:
         if (column := column_of(table, key)) is None:
             continue
         if pa.types.is_integer(column.type):  # Ids are all distinct, and too many to visit one by one.
@@ -80,48 +92,52 @@ def _most_important(classes: list[str]) -> str:
 def credit_of(table: pa.Table) -> str:
     if CREDIT_KEY in (table.schema.metadata or {}):
         return table.schema.metadata[CREDIT_KEY].decode()
-    highway = find_column(table, *_SPELLINGS["highway"])
+    highway = find_column(table, *SPELLINGS["highway"])
     classes = {item for items in distinct_lists(table[highway])[0] for item in items} if highway else set()
     return OSM_CREDIT if classes & _ONLY_IN_OSM or find_column(table, "osmid", "osm_id") else ""
 
 
-def row_directions(table: pa.Table, is_directed: bool, done: Counter[str]) -> tuple[Bools, Bools]:
-    """Whether a taxi may drive each row forwards, and backwards. Each mix of tags is judged once."""
-    columns = {key: column_of(table, key) for key in sorted(access.KEYS)}
-    tags = {key: distinct_lists(column) for key, column in columns.items() if column is not None}
-    if is_directed:
+def row_directions(
+    table: pa.Table, is_directed: bool, done: Counter[str], *, are_chosen: bool = False
+) -> tuple[Bools, Bools, Bools]:
+    """Whether a taxi may drive each row forwards, and backwards, and whether the file leaves that unverified.
+
+    Rows that `are_chosen` were given ids as roads, so only a tag takes one off the map.
+    Each mix of tags is judged once.
+    """
+    tags = {key: distinct_lists(column) for key, column in _tag_columns(table).items()}
+    is_from_gdal = find_column(table, "other_tags") is not None  # Its layer also holds rivers and railways.
+    has_directions = is_directed or is_from_gdal or ("oneway" in tags and any(tags["oneway"][0]))
+    has_classes = "highway" in tags and any(tags["highway"][0])
+    if is_directed:  # A row is itself one direction, whichever way its street was first drawn.
+        tags = {key: value for key, value in tags.items() if not _OPENS_A_WAY_BACK.fullmatch(key)}
         tags["oneway"] = [["yes"]], to_arrow(np.zeros(len(table), np.int32))
-    elif "oneway" in tags:
-        tags["oneway"] = _settle_oneway(*tags["oneway"])
     mix = np.zeros(len(table), np.int64)
     for lists, row in tags.values():
         mix = dense_numbers(to_arrow(mix * len(lists) + to_numpy(row)))[0].astype(np.int64)
-    osm_classes = find_column(table, "other_tags") is not None  # GDAL's layer also holds rivers and railways.
-    legal = []
+    verdicts = []
     for example, count in zip(*np.unique(mix, return_index=True, return_counts=True)[1:], strict=True):
-        values = {key: items for key, (lists, row) in tags.items() if (items := lists[row[example].as_py()])}
+        values = {key: {*items} for key, (lists, row) in tags.items() if (items := lists[row[example].as_py()])}
+        is_unsigned = are_chosen and bool(values.get("highway", set()) & {*access.OPENED_BY_SIGN})
+        if is_unsigned and access.LISTED not in values:  # The sign that opens it may be in no column.
+            values["highway"] = {"road"}
         # A row merged from several ways is open only if all of them are.
-        parts = [
-            access.legal_directions(dict(zip(values, map(str.lower, one), strict=True)), osm_classes=osm_classes)
-            for one in product(*values.values())
-        ]
-        legal.append((all(part.forward for part in parts), all(part.backward for part in parts)))
-        if not any(legal[-1]):
+        ways = [dict(zip(values, map(str.lower, one), strict=True)) for one in product(*values.values())]
+        parts = [access.legal_directions(way, osm_classes=is_from_gdal and not are_chosen) for way in ways]
+        forward, backward = all(part.forward for part in parts), all(part.backward for part in parts)
+        is_street = all(map(access.is_known_street, ways)) or (are_chosen and has_classes and "highway" not in values)
+        verdicts.append((forward, backward, is_unsigned or not (is_street and has_directions)))
+        if not (forward or backward):
             done["lines_" + (max(part.refusal for part in parts) or "no_fixed_direction")] += int(count)
-    forward, backward = np.array(legal)[mix].T
-    return forward, backward
+    forward_rows, backward_rows, unverified = np.array(verdicts)[mix].T
+    return forward_rows, backward_rows, unverified
 
 
-def _settle_oneway(lists: list[list[str]], row: pa.Array) -> tuple[list[list[str]], pa.Array]:
-    """Refuse a `oneway` column whose code is unknown or could mean two things."""
-    lists = [[item.lower().removesuffix(".0") for item in items] for items in lists]
-    words = {item for items in lists for item in items}
-    remedy = "Write yes (as drawn), -1 (against the drawing) or no (both ways)."
-    is_unknown = np.array([not access.ONEWAY.keys() >= set(items) for items in lists])
-    if is_unknown[to_numpy(row)].mean() > MAX_UNKNOWN_ONEWAY_SHARE:
-        raise InputError(f"Its oneway column holds {min(words - access.ONEWAY.keys())!r}. {remedy}")
-    if words == {"t", "f"} and all(lists) and len(row) >= MIN_LINES_WITH_A_TWO_WAY:
-        raise InputError(f"Its oneway column holds only T and F: true and false, or to and from? {remedy}")
-    if words & {"ft", "tf"}:  # In Esri's code, N allows neither direction.
-        lists = [["reversible"] if items == ["n"] else items for items in lists]
-    return lists, row
+def _tag_columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    """The columns of the tags that decide where a taxi may drive."""
+    packed = set()
+    if name := find_column(table, "other_tags"):  # One pass over it saves a search for every key.
+        pairs = pc.split_pattern(whole(table[name].cast(pa.string())).unique(), '","').flatten()
+        packed = {key.strip('"') for key in pc.list_element(pc.split_pattern(pairs, "=>"), 0).unique().to_pylist()}
+    columns = {key: column_of(table, key, key in packed) for key in sorted(access.KEYS)}
+    return {key: column for key, column in columns.items() if column is not None}

@@ -10,6 +10,8 @@ from irl_dist.errors import InputError
 Area = tuple[float, float, float, float]  # west, south, east, north, in degrees
 
 MAX_FILE_BYTES = 2 << 30  # The places of an OpenStreetMap file's nodes take four times its size in memory.
+MAX_CSV_CHARACTERS = 512 << 20  # Its cells take several times as much in memory.
+MAX_AVOID_BYTES = 64 << 20  # Every street of a large city, drawn, takes less.
 MAX_ROADS = 5_000_000  # Several times the largest cities.
 MAX_SPAN_KM = 1_500  # Within this, one projection keeps lengths to 0.2%.
 MARGIN_KM = 3.0  # A route between fixes two minutes apart strays less far from them.
@@ -51,6 +53,13 @@ def none_within(area: Area) -> InputError:
 def check_file_size(size_bytes: int) -> None:
     if size_bytes > MAX_FILE_BYTES:
         raise InputError(f"It holds {size_bytes:,} bytes, over the limit of {MAX_FILE_BYTES:,}. {CUT_IT_DOWN}")
+
+
+def check_avoid_size(size_bytes: int) -> None:
+    if size_bytes > MAX_AVOID_BYTES:
+        raise InputError(
+            f"It holds {size_bytes:,} bytes, over the limit of {MAX_AVOID_BYTES:,}. Keep only the places to avoid."
+        )
 
 
 def check_road_count(roads: int) -> None:

@@ -4,7 +4,7 @@ import logging
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from irl_dist.buckets import bucket_store, problem_of
 from irl_dist.errors import InputError
 from irl_dist.roads.network import Network
 from irl_dist.roads.reading import limits
+from irl_dist.roads.reading.containers import unpacked
 from irl_dist.roads.reading.geofile import read_features
 from irl_dist.roads.reading.graphml import read_graphml
 from irl_dist.roads.reading.tables import network_of
@@ -40,6 +41,7 @@ def read_and_count(
 ) -> tuple[Network, Counter[str]]:
     """The network, and how often each thing was done on the way to it."""
     area = None if area is None else limits.parse_area(area)
+    settings = settings or RoadSettings()
     done: Counter[str] = Counter()
     with opened(path, "--roads") as file:
         if osm_suffix := _OSM_SUFFIX.search(file.name.lower()):
@@ -47,29 +49,33 @@ def read_and_count(
 
             network = read_osm(file, osm_suffix[1], area, done)
         elif file.suffix.lower() == ".graphml":
-            network = network_of(read_graphml(file), area, done)
+            network = network_of(read_graphml(file), area, settings, done)
         else:
-            network = network_of(read_features(file, lines_only=True), area, done)
+            network = network_of(read_features(file, lines_only=True), area, settings, done)
     if network.core.mean() < MIN_CORE_SHARE:
         log.warning(
             "Only %d of the %d roads in %s can all be reached from one another, and advice keeps to those. "
             "Check that its lines share a point or a node id wherever they meet.",
             *(network.core.sum(), len(network), path),
         )
+    if network.unverified.any():
+        log.warning(
+            "%s gives no known class or no direction for %d of its %d roads, so advice takes those only where the "
+            "fleet has driven. If it has such columns, see --class-column, --street-classes and --direction-column.",
+            *(path, network.unverified.sum(), len(network)),
+        )
     return network, +done
 
 
 @contextmanager
-def opened(path: str | Path, flag: str) -> Iterator[Path]:
-    """A local path for the file. A refusal raised meanwhile gains the flag and the file's name."""
+def opened(path: str | Path, flag: str, check_size: Callable[[int], None] = limits.check_file_size) -> Iterator[Path]:
+    """A local path for the file, unpacked. A refusal raised meanwhile gains the flag and the file's name."""
     try:
-        if str(path).startswith("s3://"):
-            with tempfile.TemporaryDirectory() as folder:
-                yield _download(str(path), Path(folder))
-        else:
-            file = Path(path).expanduser()
-            limits.check_file_size(file.stat().st_size)
-            yield file
+        with tempfile.TemporaryDirectory() as folder:
+            is_remote = str(path).startswith("s3://")
+            file = _download(str(path), Path(folder), check_size) if is_remote else Path(path).expanduser()
+            check_size(file.stat().st_size)
+            yield unpacked(file, Path(folder), check_size)
     except InputError as error:
         raise InputError(f"Cannot use {flag} {path}. {error}") from error
     except pa.ArrowException as error:
@@ -78,7 +84,7 @@ def opened(path: str | Path, flag: str) -> Iterator[Path]:
         raise InputError(f"Cannot read {flag} {path}: {error.strerror or error}. Check the path.") from error
 
 
-def _download(url: str, folder: Path) -> Path:
+def _download(url: str, folder: Path, check_size: Callable[[int], None]) -> Path:
     from obstore.exceptions import BaseError
 
     bucket, _, key = url.removeprefix("s3://").partition("/")
@@ -91,7 +97,7 @@ def _download(url: str, folder: Path) -> Path:
             keys += {stem + part for part in _SHAPEFILE_PARTS} & {found["path"] for found in beside}
         for one in keys:
             response = store.get(one)
-            limits.check_file_size(response.meta["size"])
+            check_size(response.meta["size"])
             with (folder / Path(one).name).open("wb") as file:
                 file.writelines(response.stream())
     except BaseError as error:

@@ -1,9 +1,8 @@
-"""OpenStreetMap's turn restrictions and barriers, as banned turns."""
+"""Turn restrictions and barriers, as the sequences of roads that no route may hold."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,12 @@ import numpy as np
 from irl_dist.arrays import Bools, Ints
 from irl_dist.columns import to_numpy
 from irl_dist.roads.network import Network
+from irl_dist.roads.reading import conditions
 from irl_dist.roads.reading.access import TAXI_MODES, Tags
+from irl_dist.roads.reading.forbidden import Route, next_roads
 
-Turn = tuple[int, int]
 MAX_VIA_ROADS = 50  # Ends the search through a malformed relation; real ones pass through a handful.
+STRAIGHT_DEGREES = 30  # A bend of less is not signed as a turn.
 
 
 class Restriction(NamedTuple):
@@ -22,43 +23,48 @@ class Restriction(NamedTuple):
     from_way: int
     via_node: int | None
     via_ways: tuple[int, ...]
-    to_way: int
+    to_ways: tuple[int, ...]
 
 
-def kind_for_taxis(tags: Tags) -> str | None:
-    """What a relation forbids or demands of a taxi. A rule for certain hours is kept at all hours."""
+def kinds_for_taxis(tags: Tags) -> list[str]:
+    """What a relation forbids or demands of a taxi, at any hour."""
     mode = tags.get("type", "").partition(":")[2]
-    if (mode and mode not in TAXI_MODES) or set(re.split(r"[;,\s]+", tags.get("except", ""))) & {*TAXI_MODES}:
-        return None
+    is_excepted = set(re.split(r"[;,\s]+", tags.get("except", ""))) & {*TAXI_MODES}
+    if mode not in ("", "conditional", *TAXI_MODES) or is_excepted:
+        return []
+    kinds = []
     for key in (*(f"restriction:{mode}" for mode in TAXI_MODES), "restriction"):
-        kind, _, condition = tags.get(f"{key}:conditional", "").partition("@")
-        kind = tags.get(key, kind.strip() if re.search(r"\d:\d\d", condition) else "")
-        if kind:
-            return kind if kind.startswith(("no_", "only_")) and not kind.endswith("_on_red") else None
-    return None
+        kinds += conditions.values_at_times(tags.get(key + conditions.SUFFIX, ""))
+        if key in tags:  # It overrules those for wider classes of vehicle.
+            kinds.append(tags[key])
+            break
+    return [kind for kind in kinds if kind.startswith(("no_", "only_")) and not kind.endswith("_on_red")]
 
 
-def turns_through(network: Network, ends_at_barrier: Bools) -> Ints:
+def turns_through(network: Network, ends_at_barrier: Bools) -> list[Route]:
     """The turns that would pass a barrier. Turning back at one stays legal."""
     through = ends_at_barrier[network.turn_from] & ~network.u_turn
-    return np.column_stack([network.turn_from[through], network.turn_to[through]])
+    return list(zip(network.turn_from[through].tolist(), network.turn_to[through].tolist(), strict=True))
 
 
-def restricted_turns(network: Network, way: Ints, restrictions: list[Restriction], done: Counter[str]) -> Ints:
-    """The turns that the restrictions ban, in a network not yet merged. `way` is each road's way id."""
+def restricted_routes(network: Network, way: Ints, restrictions: list[Restriction], done: Counter[str]) -> list[Route]:
+    """The routes that the restrictions forbid, in a network not yet merged. `way` is each road's way id."""
     graph = _Graph(network, way)
-    banned: list[Turn] = []
-    for restriction in restrictions:
-        paths = graph.paths(restriction)
-        if not paths:
-            done["restrictions_off_the_network"] += 1
-        elif len(paths) > 1 and restriction.from_way != restriction.to_way:
-            done["restrictions_ambiguous"] += 1
-        else:
-            ban = graph.ban_leaving if restriction.kind.startswith("only_") else graph.ban_following
-            held = [ban(path, banned) for path in paths]
-            done["restrictions_applied" if all(held) else "restrictions_beyond_a_turn_table"] += 1
-    return np.array(banned, np.int64).reshape(-1, 2)
+    forbidden: list[Route] = []
+    for rule in restrictions:
+        routes = graph.routes(rule)
+        if rule.kind.startswith("only_"):
+            routes = _departures(network, routes) if routes else graph.turns_instead(rule)
+        done["restrictions_applied" if routes else "restrictions_off_the_network"] += 1
+        forbidden += routes
+    return forbidden
+
+
+def _departures(network: Network, routes: list[Route]) -> list[Route]:
+    """Every way to begin one of these routes and then leave them all."""
+    begun = {route[:length] for route in routes for length in range(1, len(route) + 1)}
+    longer = {(*start, road) for start in begun - {*routes} for road in next_roads(network, start[-1])}
+    return sorted(longer - begun)
 
 
 class _Graph:
@@ -67,48 +73,53 @@ class _Graph:
         self.end_node = to_numpy(network.attributes["v"])
         self.by_way = np.argsort(way, kind="stable")
         self.sorted_ways = way[self.by_way]
-        self.entries = np.bincount(network.turn_to[~network.u_turn], minlength=len(network))
-        self.exits = np.bincount(network.turn_from[~network.u_turn], minlength=len(network))
 
-    def next_roads(self, road: int) -> list[int]:
-        return self.network.turn_to[self.network.turn_start[road] : self.network.turn_start[road + 1]].tolist()
-
-    def paths(self, rule: Restriction) -> list[list[int]]:
-        """Every sequence of roads that the restriction describes."""
-        first, last = (np.searchsorted(self.sorted_ways, rule.from_way, side) for side in ("left", "right"))
+    def roads_of(self, way: int, ending_at: int | None = None) -> list[int]:
+        first, last = (np.searchsorted(self.sorted_ways, way, side) for side in ("left", "right"))
         roads = self.by_way[first:last]
+        return (roads if ending_at is None else roads[self.end_node[roads] == ending_at]).tolist()
+
+    def routes(self, rule: Restriction) -> list[Route]:
+        """Every sequence of roads that the restriction describes."""
+        entries = self.roads_of(rule.from_way, rule.via_node)
         if rule.via_node is None:
-            return [path for road in roads.tolist() for path in self._through_ways([road], rule)]
-        # A way that restricts itself has a turn back and a turn onward; the kind says which is meant.
-        return [
-            [road, onward]
-            for road in roads[self.end_node[roads] == rule.via_node].tolist()
-            for onward in self.next_roads(road)
-            if self.way[onward] == rule.to_way
-            and (rule.from_way != rule.to_way or (onward == self.network.reverse[road]) == ("u_turn" in rule.kind))
+            return [route for road in entries for route in self._through_ways((road,), rule)]
+        turns: list[Route] = [
+            (road, onward)
+            for road in entries
+            for onward in next_roads(self.network, road)
+            if self.way[onward] in rule.to_ways
+            and (self.way[onward] != rule.from_way or self._turns_back(road, onward) == ("u_turn" in rule.kind))
         ]
+        # A way that runs on through the node offers several turns, and the kind says which is meant.
+        if len(turns) > len(rule.to_ways):
+            return [turn for turn in turns if self._side(*turn) in rule.kind] or turns
+        return turns
 
-    def _through_ways(self, path: list[int], rule: Restriction) -> Iterator[list[int]]:
-        for onward in self.next_roads(path[-1]):
-            if onward in path or onward == self.network.reverse[path[-1]]:
+    def turns_instead(self, rule: Restriction) -> list[Route]:
+        """Where the only way allowed is closed to taxis or off the map, the other turns stay banned."""
+        entries = [] if rule.via_node is None else self.roads_of(rule.from_way, rule.via_node)
+        if len(entries) != 1 or any(self.roads_of(way) for way in rule.to_ways):
+            return []
+        return [(entries[0], onward) for onward in next_roads(self.network, entries[0])]
+
+    def _turns_back(self, road: int, onward: int) -> bool:
+        return bool(onward == self.network.reverse[road])
+
+    def _side(self, road: int, onward: int) -> str:
+        network = self.network
+        points = np.array([network.point_start[road + 1] - 2, network.point_start[onward]])
+        before, after = (network.x[points + 1] - network.x[points]) + 1j * (network.y[points + 1] - network.y[points])
+        degrees = np.angle(after * before.conjugate(), deg=True)
+        if self._turns_back(road, onward):
+            return "u_turn"
+        return "straight" if abs(degrees) < STRAIGHT_DEGREES else "left" if degrees > 0 else "right"
+
+    def _through_ways(self, route: Route, rule: Restriction) -> Iterator[Route]:
+        for onward in next_roads(self.network, route[-1]):
+            if onward in route or self._turns_back(route[-1], onward):
                 continue
-            if self.way[onward] == rule.to_way and set(self.way[path[1:]].tolist()) == set(rule.via_ways):
-                yield [*path, onward]
-            elif self.way[onward] in rule.via_ways and len(path) <= MAX_VIA_ROADS:
-                yield from self._through_ways([*path, onward], rule)
-
-    def ban_following(self, path: list[int], banned: list[Turn]) -> bool:
-        """Ban a turn that only those who drive the whole path take, if there is one."""
-        for place, turn in enumerate(pairwise(path), start=1):
-            if (self.entries[path[1:place]] == 1).all() and (self.exits[path[place:-1]] == 1).all():
-                banned.append(turn)
-                return True
-        return False
-
-    def ban_leaving(self, path: list[int], banned: list[Turn]) -> bool:
-        """Ban each turn off the path, as far as nobody can have joined it on the way."""
-        for place, (road, onward) in enumerate(pairwise(path)):
-            if place and self.entries[road] > 1:
-                return bool((self.exits[path[place:-1]] == 1).all())
-            banned += [(road, other) for other in self.next_roads(road) if other != onward]
-        return True
+            if self.way[onward] in rule.to_ways and {self.way[road] for road in route[1:]} == set(rule.via_ways):
+                yield (*route, onward)
+            elif self.way[onward] in rule.via_ways and len(route) <= MAX_VIA_ROADS:
+                yield from self._through_ways((*route, onward), rule)

@@ -63,12 +63,18 @@ def test_shapes_count_and_the_ids_beside_them_do_not(network, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("name\nRua Nova\nRua Velha", "No road has the name 'rua velha'"),
+        ("name\nRua Nova\nRua Velha", "No road has the name 'Rua Velha', which its line 3"),
         ("edge_id\n99", "No road has the edge_id '99'"),
         ("1\n2", "no known header"),
         ("edge_id\n", "lists no road"),
         ("wkt\nPOINT (38.73 -9.15)", "covers no road"),
-        ("wkt\nPOINT (-9.15 38.73)\nPOLYGON", "row 2 has no valid shape"),
+        ("wkt\nPOINT (-9.15 38.73)\nPOLYGON", "line 3 has no valid shape"),
+        (f"wkt\n{line((0, 0), (100, 0))}\n\n{shapely.Point(degrees(50, 50))}", "line 4 covers no road"),
+        (f"wkt\n{line((50, 30), (50, 130))}\n{line((0, 0), (100, 0))}", "line 2 covers no road"),
+        (f"wkt\n{line((0, 0), (100, 0))}\n{line((30, 50), (70, 50)).buffer(1e-5)}", "line 3 covers no road"),
+        ('name,why\nRua Nova,"works\nTöölö,market\n', "Line 2 .* quote open"),
+        ("name,why\nRua Nova,works\n,Töölö\n", "line 3 names no road"),
+        pytest.param("wkt\n" + "GEOMETRYCOLLECTION(" * 50_000, "over 100 collections", id="nested"),
         ("source_id\n9\n8\n9007199254740992", "leaves no roads"),
     ],
 )
@@ -76,3 +82,28 @@ def test_a_list_that_cannot_be_meant_is_refused(network, tmp_path, text, message
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         avoided_roads(network, tmp_path / "a.csv")
+
+
+def test_a_huge_file_is_refused_unread(network, tmp_path):
+    with (tmp_path / "a.csv").open("wb") as file:
+        file.truncate(1_500_000_000)
+    with pytest.raises(InputError, match="over the limit of 67,108,864"):
+        avoided_roads(network, tmp_path / "a.csv")
+
+
+def test_deeply_nested_geojson_is_refused(network, tmp_path):
+    (tmp_path / "a.geojson").write_text('{"type":"GeometryCollection","geometries":[' * 9000 + "]}" * 9000)
+    with pytest.raises(InputError, match="cannot be read as a map"):
+        avoided_roads(network, tmp_path / "a.geojson")
+
+
+def test_osm_ids_are_never_taken_for_edge_ids(tmp_path):
+    (tmp_path / "a.csv").write_text("osm_id\n3\n")
+    with pytest.raises(InputError, match="which the road file lacks"):
+        avoided_roads(network_of(PLACES, both_ways(STREETS)), tmp_path / "a.csv")
+
+
+def test_a_roads_copies_are_avoided_with_it(tmp_path):
+    (tmp_path / "a.csv").write_text("edge_id\n0\n")
+    network = network_of(PLACES, [*both_ways(STREETS), STREETS[0]])
+    assert avoided_roads(network, tmp_path / "a.csv").nonzero()[0].tolist() == [0, 48]

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import osmium
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from irl_dist.errors import InputError
@@ -56,6 +56,22 @@ def read(tmp_path):
         ("access=no psv=yes taxi=no", NEITHER),
         ("access=yes motorcar=no", NEITHER),
         ("vehicle=delivery;destination", BOTH),
+        ("oneway:conditional=yes@(Mo-Fr,07:00-09:00)", FORWARD),
+        ("oneway:conditional=-1@Sa", BACKWARD),
+        ("oneway=yes oneway:conditional=-1@(16:00-19:00)", NEITHER),
+        ("oneway=yes oneway:conditional=no@Su", FORWARD),
+        ("oneway:conditional=yes@(07:00-09:00;11:00-12:00);-1@(16:00-19:00)", NEITHER),
+        ("oneway:conditional=yes@Sa oneway:psv=no", BOTH),
+        ("oneway:bicycle:conditional=yes@Sa", BOTH),
+        ("motor_vehicle:conditional=no@(22:00-06:00)", NEITHER),
+        ("motor_vehicle:conditional=no@(22:00-06:00) taxi=yes", BOTH),
+        ("motor_vehicle:conditional=no@(weight>7.5)", BOTH),
+        ("motor_vehicle:conditional=destination@(22:00-06:00)", BOTH),
+        ("motor_vehicle:backward:conditional=no@Sa", FORWARD),
+        ("access=no taxi:conditional=yes@(22:00-06:00)", NEITHER),
+        ("disused=yes", NEITHER),
+        ("smoothness=impassable", NEITHER),
+        ("construction=minor abandoned:railway=rail", BOTH),
     ],
 )
 def test_a_way_gives_the_directions_that_a_taxi_may_drive(read, tags, expected):
@@ -77,6 +93,9 @@ def test_a_way_gives_the_directions_that_a_taxi_may_drive(read, tags, expected):
         ({"restriction": "no_left_turn_on_red"}, set()),
         ({"restriction:conditional": "no_left_turn @ (Mo-Fr 07:00-09:00)"}, {(1, 0, 3)}),
         ({"restriction:conditional": "no_left_turn @ (weight>7.5)"}, set()),
+        ({"restriction:conditional": "no_left_turn @ (Mo-Fr)"}, {(1, 0, 3)}),
+        ({"restriction:conditional": "none @ Su; no_left_turn @ (sunset-sunrise)"}, {(1, 0, 3)}),
+        ({"restriction": "no_left_turn", "restriction:conditional": "none @ (20:00-06:00)"}, {(1, 0, 3)}),
     ],
 )
 def test_a_restriction_bans_the_turns_closed_to_taxis(read, tags, expected):
@@ -88,34 +107,85 @@ def test_a_banned_u_turn_leaves_the_way_straight_on_open(read):
     assert banned(read(CROSS, ways, [({"restriction": "no_u_turn"}, 11, 0, 11)])[0]) == {(1, 0, 1), (2, 0, 2)}
 
 
-def test_restrictions_that_cannot_be_placed_are_counted_and_ban_nothing(read):
+def test_a_way_that_runs_through_the_node_is_restricted_on_the_side_that_the_sign_names(read):
     ways = {11: ([1, 0, 2], {}), 13: ([3, 0], {})}
-    rules = [({"restriction": "only_left_turn"}, 13, 0, 99), ({"restriction": "no_left_turn"}, 11, 0, 13)]
-    network, done = read(CROSS, ways, rules)
-    assert (banned(network), done["restrictions_off_the_network"], done["restrictions_ambiguous"]) == (
-        set(),
-        1,
-        1,
-    )
+    assert banned(read(CROSS, ways, [({"restriction": "no_left_turn"}, 11, 0, 13)])[0]) == {(1, 0, 3)}
+    assert banned(read(CROSS, ways, [({"restriction": "only_right_turn"}, 13, 0, 11)])[0]) == {(3, 0, 2), (3, 0, 3)}
+
+
+def test_other_turns_stay_banned_where_the_only_one_allowed_is_closed(read):
+    ways = ARMS | {13: ([3, 0], {"access:conditional": "no @ (Su)"})}
+    network, _ = read(CROSS, ways, [({"restriction": "only_left_turn"}, 11, 0, 13)])
+    assert banned(network) == {(1, 0, 1), (1, 0, 2), (1, 0, 4)}
+
+
+def test_a_restriction_whose_ways_do_not_meet_is_counted_and_bans_nothing(read):
+    network, done = read(CROSS, ARMS, [({"restriction": "only_left_turn"}, 11, 1, 13)])
+    assert (banned(network), done["restrictions_off_the_network"]) == (set(), 1)
 
 
 @pytest.mark.parametrize(
-    ("kind", "closed_arms", "expected", "outcome"),
-    [
-        ("no_u_turn", [3], {(0, 5, 6)}, "applied"),  # Only those from 1 reach the link.
-        ("no_u_turn", [2], {(1, 0, 5)}, "applied"),  # The link leads only to 6.
-        ("no_u_turn", [], set(), "beyond_a_turn_table"),
-        ("only_u_turn", [3], {(1, 0, 1), (1, 0, 3), (0, 5, 0), (0, 5, 2)}, "applied"),
-        ("only_u_turn", [], {(1, 0, 1), (1, 0, 3)}, "beyond_a_turn_table"),
-    ],
+    ("closed_arms", "expected"),
+    [([3], {(0, 5, 6)}), ([2], {(1, 0, 5)})],  # Only those from 1 reach the link; the link leads only to 6.
 )
-def test_a_restriction_via_a_way_never_bans_a_legal_route(read, kind, closed_arms, expected, outcome):
+def test_a_restriction_via_a_way_bans_one_turn_where_that_is_enough(read, closed_arms, expected):
     places = CROSS | {5: (30, 0), 6: (30, -100)}
     ways = {11: ([1, 0], {}), 15: ([0, 5], {}), 16: ([5, 6], {})}
     ways |= {13: ([0, 3], {"oneway": "yes"} if 3 in closed_arms else {})}
     ways |= {12: ([2, 5], {"oneway": "yes"} if 2 in closed_arms else {})}
-    network, done = read(places, ways, [({"restriction": kind}, 11, [15], 16)])
-    assert (banned(network), done[f"restrictions_{outcome}"]) == (expected, 1)
+    assert banned(read(places, ways, [({"restriction": "no_u_turn"}, 11, [15], 16)])[0]) == expected
+
+
+@st.composite
+def block_rules(draw):
+    """Restrictions along walks through the inner nodes of a grid, which may overlap."""
+    rules = []
+    for _ in range(draw(st.integers(1, 4))):
+        walk = [draw(st.sampled_from([5, 6, 9, 10]))]
+        for _ in range(draw(st.integers(2, 3))):
+            walk.append(
+                draw(st.sampled_from([n for n in (5, 6, 9, 10) if abs(n - walk[-1]) in (1, 4) and n not in walk]))
+            )
+        rules.append((draw(st.sampled_from(["no_u_turn", "only_u_turn"])), tuple(walk)))
+    return rules
+
+
+@settings(max_examples=25)
+@given(block_rules())
+def test_restrictions_via_ways_close_exactly_the_walks_that_they_name(tmp_path_factory, rules):
+    places, streets = grid(4)
+    way = {frozenset(street): number for number, street in enumerate(streets, 1)}
+    relations = []
+    for kind, walk in rules:
+        first, *via, last = (way[frozenset(step)] for step in pairwise(walk))
+        relations.append(({"restriction": kind}, first, via or walk[1], last))
+    ways = {number: (list(street), {}) for number, street in enumerate(streets, 1)}
+    network = read_roads(write_osm(tmp_path_factory.mktemp("via") / "m.osm", places, ways, relations))
+
+    def is_legal(walk):
+        rests = [walk[start:] for start in range(len(walk))]
+        return not any(
+            rest[: len(rule)] == rule
+            if kind == "no_u_turn"
+            else rest[:2] == rule[:2] and rest[: len(rule)] != rule[: len(rest)]
+            for kind, rule in rules
+            for rest in rests
+        )
+
+    # Walks start from outside, and keep to the inner nodes until their last step.
+    inner, nodes = {5, 6, 9, 10}, ends(network)
+    driven = {((u, v), road) for road, (u, v) in enumerate(nodes) if v in inner and u not in inner}
+    legal = {walk for walk, _ in driven}
+    for _ in range(5):
+        driven = {
+            ((*walk, nodes[onward][1]), onward)
+            for walk, road in driven
+            if walk[-1] in inner
+            for onward in network.turn_to[network.turn_from == road]
+        }
+        steps = [(walk, walk[-1] + step) for walk in legal if walk[-1] in inner for step in (-4, -1, 1, 4)]
+        legal = {(*walk, node) for walk, node in steps if is_legal((*walk, node))}
+        assert sorted(walk for walk, _ in driven) == sorted(legal)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +196,11 @@ def test_a_restriction_via_a_way_never_bans_a_legal_route(read, kind, closed_arm
         ({"barrier": "gate"}, False),
         ({"barrier": "gate", "access": "private"}, True),
         ({"barrier": "toll_booth"}, False),
+        ({"barrier": "gate", "locked": "yes"}, True),
+        ({"barrier": "lift_gate", "locked:conditional": "yes @ (22:00-06:00)"}, True),
+        ({"barrier": "gate", "access:conditional": "no @ (Sa-Su)"}, True),
+        ({"barrier": "gate", "opening_hours": "06:00-22:00"}, True),
+        ({"barrier": "gate", "locked": "no", "opening_hours": "24/7"}, False),
     ],
 )
 def test_a_taxi_turns_back_at_a_barrier(read, tags, is_closed):
@@ -194,6 +269,36 @@ def test_files_from_overpass_and_from_an_editor_are_read(read):
     assert read(CROSS, ARMS, nodes_last=True)[0].fingerprint == read(CROSS, ARMS)[0].fingerprint
     network, _ = read({-1: (0, 0), 2: (100, 0)}, {-7: ([-1, -1, 2], {"oneway": "yes"})})
     assert (ends(network), drawn(network)) == ([(-1, 2)], [((0, 0), (100, 0))])
+
+
+@pytest.mark.parametrize("mark", ['action="delete"', 'visible="false"'])
+def test_what_the_file_marks_as_deleted_is_left_out(tmp_path, mark):
+    path = write_osm(tmp_path / "m.osm", CROSS, ARMS, [({"restriction": "no_left_turn"}, 11, 0, 13)])
+    text = path.read_text().replace('<way id="12"', f'<way id="12" {mark}').replace("<relation", f"<relation {mark}")
+    (tmp_path / "m.osm.bz2").write_bytes(bz2.compress(text.encode()))
+    network = read_roads(tmp_path / "m.osm.bz2")
+    assert ({u for u, _ in ends(network)}, banned(network)) == ({0, 1, 3, 4}, set())
+
+
+def test_a_history_gives_no_way_that_has_gone_or_changed(tmp_path):
+    path = write_osm(tmp_path / "m.osm", CROSS, ARMS)
+    text = path.read_text()
+    path.write_text(text.replace("</osm>", '<way id="12" version="2" visible="false"/></osm>'))
+    assert len(read_roads(path)) == 6
+    newer = '<way id="12" version="2"><nd ref="2"/><nd ref="0"/><tag k="highway" v="steps"/></way>'
+    path.write_text(text.replace("</osm>", f"{newer}</osm>"))
+    with pytest.raises(InputError, match="several versions of way 12"):
+        read_roads(path)
+
+
+@pytest.mark.parametrize("ref", ['ref="{}"', ""])
+def test_ways_that_carry_their_own_places_need_no_nodes(read, tmp_path, ref):
+    expected = sorted(drawn(read(CROSS, ARMS)[0]))
+    text = write_osm(tmp_path / "m.osm", {}, ARMS).read_text()
+    for node, place in CROSS.items():
+        text = text.replace(f'ref="{node}"', ref.format(node) + ' lon="{:.7f}" lat="{:.7f}"'.format(*degrees(*place)))
+    (tmp_path / "m.osm").write_text(text)
+    assert sorted(drawn(read_roads(tmp_path / "m.osm"))) == expected
 
 
 def test_compressed_and_binary_files_give_the_same_network(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from irl_dist.errors import InputError
 from irl_dist.roads.network import OSM_CREDIT
 from irl_dist.roads.reading.read import read_and_count, read_roads
-from tests.roads.maps import CROSS, both_ways, degrees, drawn, ends, frame, grid, line, save
+from tests.roads.maps import CROSS, both_ways, degrees, drawn, ends, frame, grid, line, save, with_ids
 
 WEST, EAST, NORTH, SOUTH = (CROSS[arm] for arm in (1, 2, 3, 4))
 FORWARD, BACKWARD = {(WEST, EAST)}, {(EAST, WEST)}
@@ -23,11 +23,6 @@ def read(tmp_path):
     return lambda table, suffix=".parquet", area=None: read_roads(save(table, tmp_path / f"m{suffix}"), area)
 
 
-def with_ids(places, paths, **columns):
-    shapes = [line(*(places[node] for node in path)) for path in paths]
-    return frame(shapes, u=[path[0] for path in paths], v=[path[-1] for path in paths], **columns)
-
-
 def crossroads(**columns):
     return frame([line(WEST, (0, 0), EAST), line(NORTH, (0, 0), SOUTH)], **columns)
 
@@ -38,7 +33,7 @@ def test_a_file_with_ids_is_taken_as_it_is_and_large_ids_stay_exact(read, suffix
     places = {big + node: place for node, place in CROSS.items()} | {big + 5: (0, 0)}
     # A chain, a parallel road, a self-loop and a road of no length.
     paths = [tuple(big + node for node in path) for path in [(1, 0), (0, 2), (0, 3, 2), (2, 3, 4, 2), (0, 5)]]
-    table = with_ids(places, paths, edge_id=[big + row for row in range(5)], highway=["footway"] * 5, toll=range(5))
+    table = with_ids(places, paths, edge_id=[big + row for row in range(5)], highway=["service"] * 5, toll=range(5))
     network = read(table, suffix, area=(*degrees(50, -5), *degrees(60, 5)))
     assert network.attributes["edge_id"].to_pylist() == [big + row for row in range(5)]
     assert network.attributes["toll"].to_pylist() == list(range(5))
