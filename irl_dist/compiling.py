@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(r"^from irl_dist([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORTED_AT = time.time()
+_DIGEST_CHARACTERS = 12  # 48 bits, too many for two versions of a file to meet by chance
 
 
 def find_kernel_cache() -> None:
@@ -41,18 +44,31 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
         return functools.partial(kernel, **options)
     from numba import njit
 
-    function.__qualname__ += "_" + _digest_of_sources(Path(function.__code__.co_filename))
-    return njit(cache=True, nogil=True, **options)(function)
+    from irl_dist.kernel_cache import guard
+
+    file = Path(function.__code__.co_filename)
+    if not (digest := _digest_of_sources(file)):
+        return njit(nogil=True, **options)(function)
+    function.__qualname__ += f"_{digest}"
+    return guard(njit(cache=True, nogil=True, **options)(function), file.stem, digest)
 
 
 @functools.cache
-def _digest_of_sources(file: Path) -> str:
-    """Of a file, and of all that it imports from this package, however indirectly."""
+def _digest_of_sources(file: Path) -> str | None:
+    """Of Numba's release, a file, and all that it imports from this package, however indirectly.
+
+    None if one has changed while this process ran, as in an upgrade: the code in memory may then be of neither version.
+    """
+    import numba
+
     seen, waiting = set(), {file}
     while waiting:
         seen.add(one := waiting.pop())
         waiting |= _imported_files(one) - seen
-    return hashlib.sha256(b"".join(sorted(one.read_bytes() for one in seen))).hexdigest()[:12]
+    sources = sorted(one.read_bytes() for one in seen)
+    if any(one.stat().st_ctime > _IMPORTED_AT for one in seen):
+        return None
+    return hashlib.sha256(b"".join([numba.__version__.encode(), *sources])).hexdigest()[:_DIGEST_CHARACTERS]
 
 
 @functools.cache
