@@ -15,6 +15,13 @@ auth:
 min_workers: 2
 max_workers: 2
 
+# `ray down` runs a bare `ray stop` on the head, in a shell that reads only ~/.bashrc and the profile.
+# The other nodes end by themselves about a minute after they lose the head.
+setup_commands:
+  - >-
+    grep -qsxF '. /opt/irl-dist/bin/activate' ~/.bashrc ||
+    printf '\n%s\n' '. /opt/irl-dist/bin/activate' >> ~/.bashrc
+
 # The dashboard listens on the head's loopback: `ray dashboard cluster/on-premises.yaml` tunnels to it.
 head_start_ray_commands:
   - /opt/irl-dist/bin/ray stop

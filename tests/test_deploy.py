@@ -6,7 +6,10 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import venv
+from importlib.resources import files
 
+import jsonschema
 import psutil
 import pytest
 import yaml
@@ -73,11 +76,35 @@ def test_the_ray_jobs_command_runs_on_the_local_cluster_which_stops_cleanly(town
 
 
 def test_the_launcher_file_fits_rays_schema():
-    from ray.autoscaler._private.util import prepare_config, validate_config
-
     launcher = yaml.safe_load((ROOT / "cluster/on-premises.yaml").read_text())
-    validate_config(prepare_config(launcher))
-    assert launcher["max_workers"] == len(launcher["provider"]["worker_ips"])
+    fewest = launcher.pop("min_workers")  # Ray moves this into a node type before it validates.
+    jsonschema.validate(launcher, json.loads(files("ray.autoscaler").joinpath("ray-schema.json").read_text()))
+    assert fewest == launcher["max_workers"] == len(launcher["provider"]["worker_ips"])
+
+
+def test_after_the_launchers_setup_the_shell_of_ray_down_finds_ray(tmp_path):
+    def found():
+        """Ray's launcher runs each command in such a shell."""
+        shell = ["bash", "--login", "-c", "-i", "source ~/.bashrc; command -v ray"]
+        return run(*shell, env=bare, stdin=subprocess.DEVNULL, start_new_session=True).stdout.split()[-1:]
+
+    bare, installed = {"HOME": str(tmp_path), "PATH": os.defpath}, tmp_path / "installed"
+    venv.create(installed)
+    (installed / "bin/ray").touch(0o700)
+    (tmp_path / ".bashrc").write_text("# No newline ends this.")
+    assert found() != [f"{installed}/bin/ray"]
+    for command in 2 * yaml.safe_load((ROOT / "cluster/on-premises.yaml").read_text())["setup_commands"]:
+        run("bash", "-c", command.replace("/opt/irl-dist", str(installed)), env=bare, check=True)
+    assert found() == [f"{installed}/bin/ray"]
+    assert (tmp_path / ".bashrc").read_text().count("activate") == 1
+
+
+@pytest.mark.parametrize("first", ["sys.argv[0] = 'C:/Scripts/irl-dist.exe'", ""], ids=["command", "library"])
+def test_windows_gets_one_message(first):
+    code = f"import sys, lazy_loader, tempfile\n{first}\nsys.platform = 'win32'\nimport irl_dist"
+    done = run(sys.executable, "-c", code)
+    assert "inside WSL" in done.stderr.splitlines()[-1]
+    assert (done.returncode, "Traceback" in done.stderr) == (1, not first)
 
 
 def test_every_dependency_is_pinned_within_its_range():
