@@ -78,9 +78,7 @@ class Output:
                     )
             folder = next(parent for parent in target.parents if parent.exists())
             if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-                raise InputError(
-                    f"Cannot write {path}: {folder} is no folder that you may write in. Give another path."
-                )
+                raise InputError(f"Cannot write {path}: you may not write in {folder}. Give a writable folder.")
         return target
 
     @contextmanager
@@ -128,7 +126,7 @@ def _belongs_to_a_store(path: Path) -> bool:
     def is_store(folder: Path) -> bool:
         return any(_VERSION_FOLDER.search(f"{one.as_posix()}/") for one in folder.glob("data/*"))
 
-    if path.name in ("current.json", "forgotten.json", "last-run.json", "irl-dist.lock"):
+    if path.name in ("current.json", "irl-dist.forgotten.json", "irl-dist.lock"):
         return is_store(path.parent)
     return bool(_VERSION_FOLDER.search(path.as_posix())) or (
         path.parent.name == "records" and is_store(path.parent.parent)
