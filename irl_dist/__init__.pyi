@@ -7,12 +7,15 @@ from .mdp import solve_mdp as solve_mdp
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.explain import explain as explain
 from .pipeline.export import export as export
+from .pipeline.forget import forget as forget
 from .pipeline.inspect import inspect_logs as inspect_logs
 from .pipeline.match import match as match
+from .pipeline.metrics import write_metrics as write_metrics
 from .pipeline.nightly import nightly as nightly
 from .pipeline.report import write_report as write_report
 from .pipeline.roads import prepare_roads as prepare_roads
 from .pipeline.route import route as route
+from .pipeline.status import status as status
 from .pipeline.train import train as train
 from .pipeline.versions import list_versions as list_versions
 from .pipeline.versions import rollback as rollback

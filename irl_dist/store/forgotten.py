@@ -69,6 +69,11 @@ class Forgotten:
             return [self.scrub(entry, is_text) for entry in content if not self._is_about_one(entry)]
         return self._masked(content) if is_text and isinstance(content, str) else content
 
+    def is_listed_in(self, content: Any) -> bool:
+        """Whether JSON has an entry about one of them. Free text does not count: "cab" is found in "cab-7.csv"."""
+        inner = content.values() if isinstance(content, dict) else content if isinstance(content, list) else ()
+        return self._is_about_one(content) or any(map(self.is_listed_in, inner))
+
     def _is_about_one(self, entry: object) -> bool:
         return isinstance(entry, dict) and any(kind in entry and self.has(kind, str(entry[kind])) for kind in KINDS)
 

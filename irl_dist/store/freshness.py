@@ -3,10 +3,10 @@
 from datetime import date
 from typing import Any
 
+from irl_dist.settings.health import MAX_AGE_DAYS
 from irl_dist.traces.days import ServiceDays
 
-# A fleet's demand repeats by the week, so a model that lacks a whole week has missed a turn of it.
-MAX_AGE_DAYS = 7
+__all__ = ["MAX_AGE_DAYS", "age_days", "is_stale"]
 
 
 def age_days(details: dict[str, Any], time_s: float) -> int:

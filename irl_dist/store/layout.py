@@ -15,8 +15,8 @@ MANIFEST = "manifest.json"
 LEDGER = "records/log-files.json"
 REPORT = "report.html"
 NAMES = "names.json"  # Beside a manifest: its details that name cabs.
-FORGOTTEN = "forgotten.json"
-LAST_RUN = "last-run.json"  # The newest record's outcome and times, for accounts that may not read records.
+FORGOTTEN = "irl-dist.forgotten.json"
+LAST_RUN = "records/public/last-run.json"  # The newest record's outcome and times, for any account.
 FILING = "filing"  # A manifest's detail that says where its names are, and when it was written anew.
 
 ID_FORMAT = "%Y%m%d-%H%M%S"

@@ -77,6 +77,11 @@ class Store:
         content = self.backend.read(file.path)
         return content is not None and describe_file(file.path, content) == file
 
+    def verify(self, files: Iterable[StoredFile]) -> None:
+        """Raise DamageError for the first of these that is not intact."""
+        for file in files:
+            self._verified(file, self.backend.read(file.path))
+
     def open_parquet(self, file: StoredFile) -> pq.ParquetFile:
         """For reading some row groups only. The file's size and each page that is read are verified."""
         source = self.backend.open(file.path)
@@ -146,8 +151,7 @@ class Store:
             tag = self.backend.read_tagged(layout.POINTER)[1]
             pointer = self._pointer_or_rebuilt(id)
             version = self._listed(pointer, id or self._id_before(pointer))
-            for file in version.files.values():
-                self._verified(file, self.backend.read(file.path))
+            self.verify(version.files.values())
             moved = replace(pointer, current=version.id, serial=pointer.serial + 1)
             self.backend.swap(layout.POINTER, manifest.encode(moved), tag)
         return version

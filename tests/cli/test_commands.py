@@ -53,7 +53,7 @@ def test_export_does_not_overwrite_the_road_file_that_a_trainings_config_names(c
     done = run("export", city_store, "--config", config, "--turns", tmp_path / "turns.parquet", "--time", time)
     assert done.returncode == 0, done.stderr
     assert Path(roads).read_bytes() == city.roads.read_bytes()
-    config.write_text(f'roads = "{tmp_path}/map.parquet"\ntime = {time}:00')
+    config.write_text(f'roads = "{roads}"\nroads-out = "{tmp_path}/map.parquet"\ntime = {time}:00')
     run("export", city_store, "--config", config)
     assert (tmp_path / "map.parquet").exists()
 

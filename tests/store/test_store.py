@@ -228,6 +228,38 @@ def test_rollback_returns_to_what_was_current_before(store, capsys):
     assert [one["id"] for one in listed["versions"]] == [good.id, bad.id, listed["current"]]
 
 
+def test_retention_keeps_the_version_that_was_rolled_back_to(store):
+    good = publish(store, 1)
+    publish(store, 2), publish(store, 3)
+    store.rollback(good.id)
+    later = [publish(store, value, keep=3) for value in (4, 5)]
+    assert store.versions() == [good, *later]
+    assert store.rollback() == later[0]
+    assert store.rollback() == good
+
+
+@pytest.mark.parametrize("left", [None, b"", b'{"type": "FeatureCollection"}'])
+def test_a_lost_pointer_erases_nothing_and_a_rollback_rebuilds_it(tmp_path, left):
+    store = Store(tmp_path)
+    versions = [publish(store, 1), publish(store, 2)]
+    store.backend.remove([layout.POINTER]) if left is None else store.backend.write(layout.POINTER, left)
+    before = contents(store)
+    for use in (lambda: publish(store, 3, keep=1), store.current, store.rollback):
+        with pytest.raises(StoreError, match=f"current.json is .*irl-dist rollback .* {versions[1].id}"):
+            use()
+    assert contents(store) == before
+    assert store.rollback(versions[0].id) == versions[0] == store.current()
+    assert store.versions() == versions
+
+
+def test_a_lost_pointer_to_the_only_version_is_rebuilt_unasked(store):
+    first = publish(store, 1)
+    store.backend.remove([layout.POINTER])
+    second = publish(store, 2)
+    assert store.versions() == [first, second]
+    assert tables(store) == paths(first, second)
+
+
 def test_only_the_newest_records_are_kept(store, monkeypatch):
     monkeypatch.setattr("irl_dist.store.store.KEPT_RECORDS", 2)
     for night in range(4):
