@@ -51,6 +51,7 @@ def band_values(mdp: Mdp, policy: Ints, band: Band) -> Floats:
     size, below, above = len(policy), band.below, band.above
     values, later = np.zeros(size + above), np.zeros((size, above))
     weights = np.empty(below + 1 + above)  # Of the states around the present one, which has the place `below`.
+    # Unsigned indices need no wrapping.
     for state in range(size):
         row = policy[state]
         if row < 0:
@@ -62,17 +63,16 @@ def band_values(mdp: Mdp, policy: Ints, band: Band) -> Floats:
         for place in range(below):
             weight, earlier = weights[place], state - below + place
             if weight != 0:
-                following = weights[place + 1 :]
                 value += weight * values[earlier]
                 for step in range(above):
-                    following[step] += weight * later[earlier, step]
+                    weights[np.uint64(place + 1 + step)] += weight * later[np.uint64(earlier), step]
         returns = 1 / (1 - weights[below])
         values[state] = value * returns
         for step in range(above):
             later[state, step] = weights[below + 1 + step] * returns
     for state in range(size - 1, -1, -1):
-        known, onward = values[state + 1 :], 0.0
+        onward = 0.0
         for step in range(above - 1, -1, -1):  # The newest value comes last, so that the others need not wait for it.
-            onward += later[state, step] * known[step]
+            onward += later[state, step] * values[np.uint64(state + 1 + step)]
         values[state] += onward
     return values[:size]
