@@ -1,38 +1,59 @@
 """Reads a user's list of vehicles, with or without scores."""
 
-import csv
 import logging
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.columns import to_strings
+from irl_dist.csv_tables import (
+    PADDING,
+    SEPARATORS,
+    CsvTable,
+    SplitLine,
+    headers,
+    read_lines,
+    table_below,
+    without_surplus,
+)
 from irl_dist.errors import InputError
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.reading.cells import Cells
+from irl_dist.traces.reading.dates import settle_dates
+from irl_dist.traces.reading.digits import check_numbers_count_time
 from irl_dist.traces.reading.files import LogFile
 from irl_dist.traces.reading.header import candidates
-from irl_dist.traces.reading.layout import HEAD_LINES, SEPARATORS
-from irl_dist.traces.reading.survey import settle_dates
-from irl_dist.traces.reading.times import read_times, to_instants
+from irl_dist.traces.reading.row_times import instants_ms, zone_of
+from irl_dist.traces.reading.settled import Reading
+from irl_dist.traces.reading.times import GPS_ERA_MS, read_times
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import PADDING, numbers
+from irl_dist.traces.values import ROUNDED_ID_REMEDY, is_rounded_id, numbers
 
 log = logging.getLogger(__name__)
 
-MAX_BYTES = 64 << 20  # a year of shifts of the largest fleets
-NAMED_VEHICLES = 5
+NAMED_VEHICLES = 5  # in a message
 _SCORE = re.compile(r"(?i)(?<![a-z])(score|rating)s?(?![a-z])")
-_SHIFT_START = re.compile(r"(?i)(shift)?[\W_]*start[\W_]*(time)?")
+_SHIFT_START = re.compile(r"(?i)^(shift)?[\W_]*start[\W_]*?(time)?(?![a-z])")
+_GROUPED = re.compile(r"\D{0,2}[1-9]\d{0,2}[.,]\d{3}\D{0,2}")  # could be thousands, with a sign or a currency
 _TIME_REMEDY = "Write times as 2008-06-04 21:00, with an offset in an hour that the clocks repeat."
 
-Columns = dict[str, list[str]]
+
+class _Columns(NamedTuple):
+    cells: dict[str, list[str]]  # by role
+    lines: list[int]
+    time_name: str = ""
+
+    def select(self, rows: list[int]) -> "_Columns":
+        cells = {role: [column[row] for row in rows] for role, column in self.cells.items()}
+        return _Columns(cells, [self.lines[row] for row in rows], self.time_name)
+
+    def refusal(self, source: str, row: int, role: str, trouble: str) -> InputError:
+        return InputError(f"Line {self.lines[row]} of {source} has the {role} {self.cells[role][row][:40]!r}{trouble}")
 
 
 class VehicleList(NamedTuple):
@@ -47,29 +68,51 @@ class VehicleList(NamedTuple):
 def read_vehicle_list(
     path: str, flag: str, vehicles: list[str], timezone: str, with_scores: bool = False
 ) -> VehicleList:
-    """`flag` names the file in messages. Scores need a header; a row with a blank score is left out."""
+    """Read a CSV file that lists vehicles.
+
+    Parameters
+    ----------
+    path : str
+        A local file.
+    flag : str
+        The option that gave it, for messages.
+    vehicles : list of str
+        The logs' vehicles.
+    timezone : str
+        The zone of times that state none.
+    with_scores : bool
+        Whether to read scores and their times, which need a header. A row with a blank score is left out.
+
+    Returns
+    -------
+    VehicleList
+    """
     source, position = f"{flag} {path}", {name: number for number, name in enumerate(vehicles)}
-    readings = _readings(_lines(path, source), source, with_scores)
-    columns = max(readings, key=lambda one: sum(name in position for name in one["vehicle"]), default=None)
+
+    def fit(reading: _Columns) -> tuple[int, int]:
+        return sum(name in position for name in reading.cells["vehicle"]), -len(reading.lines)
+
+    columns = max(_readings(read_lines(path, source), source, vehicles, with_scores), key=fit, default=None)
     if columns is None:
         raise InputError(f"{source} has no header that names a vehicle and a score. Begin it: vehicle,score")
-    names = columns["vehicle"]
+    names = columns.cells["vehicle"]
     unknown = [name for name in dict.fromkeys(names) if name and name not in position]
+    for name in filter(is_rounded_id, unknown):
+        raise columns.refusal(source, names.index(name), "vehicle", f", {ROUNDED_ID_REMEDY}.")
     rows = [row for row, name in enumerate(names) if name in position]
     if not rows:
         raise InputError(
             f"{source} lists no vehicle of the logs: it has {_some(unknown) or 'none'}, and they have "
             f"{_some(vehicles)}. Spell the ids as the logs do."
         )
-    if unknown:
-        log.warning("%s lists %d that the logs lack: %s.", source, len(unknown), _some(unknown))
-    if with_scores and not (rows := [row for row in rows if columns["score"][row]]):
+    _check_unknown(columns, unknown, vehicles, source)
+    if with_scores and not (rows := [row for row in rows if columns.cells["score"][row]]):
         raise InputError(f"{source} has only blank scores. Give each vehicle a number.")
-    kept = {role: [cells[row] for row in rows] for role, cells in columns.items()}
+    kept = columns.select(rows)
     return VehicleList(
-        np.array([position[name] for name in kept["vehicle"]]),
-        _scores(kept["score"], source) if with_scores else np.full(len(rows), np.nan),
-        _times_s(kept, source, timezone) if "time" in kept else None,
+        np.array([position[name] for name in kept.cells["vehicle"]]),
+        _scores(kept, source) if with_scores else np.full(len(rows), np.nan),
+        _times_s(kept, source, timezone) if "time" in kept.cells else None,
         unknown,
     )
 
@@ -79,90 +122,104 @@ def _some(names: list[str]) -> str:
     return ", ".join(repr(name[:40]) for name in names[:NAMED_VEHICLES]) + more
 
 
-def _lines(path: str, source: str) -> list[str]:
-    try:
-        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}. Give a local CSV file.") from error
-    if "\0" in text or len(text) > MAX_BYTES:
-        raise InputError(f"{source} is not UTF-8 text of at most {MAX_BYTES >> 20} MB. Save it as CSV UTF-8.")
-    return normalize("NFC", text).splitlines(keepends=True)
+def _check_unknown(columns: _Columns, unknown: list[str], vehicles: list[str], source: str) -> None:
+    """Refuse an entry that may be a misspelling, which would leave a cab unscored or among a pilot's controls."""
+    names = columns.cells["vehicle"]
+    if unknown and (unlisted := sorted(set(vehicles) - set(names))):
+        alike = [vehicle for vehicle in unlisted if _loosely(vehicle) == _loosely(unknown[0])]
+        remedy = f"Write {_some(alike)} if that is meant" if alike else "Correct it, or remove it if it did not drive"
+        others = f" They lack {len(unknown)} in all: {_some(unknown)}." if unknown[1:] else ""
+        raise columns.refusal(source, names.index(unknown[0]), "vehicle", f", which the logs lack. {remedy}.{others}")
+    if unknown:
+        log.warning("%s lists all of the logs' vehicles, and %d more: %s.", source, len(unknown), _some(unknown))
 
 
-def _rows(lines: list[str], separator: str, source: str) -> list[list[str]]:
-    try:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return [cells for row in rows if any(cells := [cell.strip(PADDING) for cell in row])]
-    except csv.Error as error:
-        raise InputError(f"{source} is not CSV: {error}. Close every quote.") from error
+def _loosely(name: str) -> str:
+    """An id without what typing and spreadsheets change: case, punctuation and leading zeros."""
+    return re.sub(r"\.0+$|(?<!\d)0+(?=\d)|[\W_]", "", name.casefold())
 
 
-def _readings(lines: list[str], source: str, with_scores: bool) -> Iterator[Columns]:
+def _roles(names: list[str], with_scores: bool) -> dict[str, list[int]]:
+    """Where a header has the vehicle and, if they are wanted, the score and its time. Empty if it is no header."""
+    found = candidates(tuple(_SHIFT_START.sub("time ", name) for name in names))
+    scores = [at for at, name in enumerate(names) if _SCORE.search(name)]
+    if "vehicle" not in found or (with_scores and not scores):
+        return {}
+    others = {"score": scores, "time": found.get("time"), "date": found.get("date")} if with_scores else {}
+    return {"vehicle": found["vehicle"]} | {role: at for role, at in others.items() if at}
+
+
+def _readings(lines: list[str], source: str, vehicles: list[str], with_scores: bool) -> Iterator[_Columns]:
     """Each way in which the file could be meant. The one that finds the most vehicles is right."""
-    separators = [one for one in SEPARATORS if one != " "]  # Ids and times hold spaces.
-    for separator in separators:
-        for number, names in enumerate(_rows(lines[:HEAD_LINES], separator, source)):
-            found = candidates(tuple("time" if _SHIFT_START.fullmatch(name) else name for name in names))
-            scores = [at for at, name in enumerate(names) if _SCORE.search(name)]
-            if "vehicle" not in found or (with_scores and not scores):
-                continue
-            wanted = {"score": scores, "time": found.get("time"), "date": found.get("date")}
-            others = {role: at for role, at in wanted.items() if at and with_scores}
-            for role, rivals in others.items():
-                if len(rivals) > 1:
-                    either = " or ".join(repr(names[at]) for at in rivals)
-                    raise InputError(f"In {source}, the {role} could be {either}. Keep one of them.")
-            rows = _rows(lines, separator, source)[number + 1 :]
-            for row in rows if with_scores else ():
-                if any(row[len(names) :]):  # as a decimal comma makes, unquoted between commas
-                    raise InputError(
-                        f"{source} has more cells than names in {separator.join(row)[:80]!r}. "
-                        f"Quote values that hold {separator!r}."
-                    )
-            for vehicle in found["vehicle"]:
-                positions = {"vehicle": vehicle} | {role: at for role, (at,) in others.items()}
-                yield {role: ["".join(row[at : at + 1]) for row in rows] for role, at in positions.items()}
-    for separator in () if with_scores else separators:
-        rows = _rows(lines, separator, source)
-        yield {"vehicle": rows[0] if len(rows) == 1 else [row[0] for row in rows]}
+    found = list(headers(lines, lambda names: bool(_roles(names, with_scores))))
+    for header in found:
+        table, roles = table_below(lines, header, source), _roles(header.cells, with_scores)
+        vehicle_columns = roles.pop("vehicle")
+        for role, rivals in roles.items():
+            if len(rivals) > 1:
+                either = " or ".join(repr(table.names[at]) for at in rivals)
+                raise InputError(f"In {source}, the {role} could be {either}. Keep one of them.")
+        if with_scores:
+            without_surplus(table, source)
+        time_name = " ".join(table.names[roles[role][0]] for role in ("time", "date") if role in roles)
+        others = {role: _unpadded(table, at) for role, (at,) in roles.items()}
+        for vehicle in vehicle_columns:
+            yield _Columns({"vehicle": _unpadded(table, vehicle)} | others, table.lines, time_name)
+    if found or with_scores:
+        return
+    for separator in [one for one in SEPARATORS if any(one in line for line in lines)] or [","]:
+        table = table_below(lines, SplitLine(-1, separator, [""]), source)
+        if len(table.rows) == 1:  # The ids stand side by side.
+            table = table._replace(rows=[[cell] for cell in table.rows[0]], lines=table.lines * len(table.rows[0]))
+        names = _unpadded(table, 0)
+        first = next((row for row, name in enumerate(names) if not _is_title(name, vehicles)), 0)
+        yield _Columns({"vehicle": names[first:]}, table.lines[first:])
 
 
-def _scores(texts: list[str], source: str) -> Floats:
+def _is_title(name: str, vehicles: list[str]) -> bool:
+    """Whether a line is unlike every id, in having spaces or in having no digit."""
+    return any(re.search(mark, name) and not any(re.search(mark, one) for one in vehicles) for mark in (" ", r"^\D*$"))
+
+
+def _unpadded(table: CsvTable, position: int) -> list[str]:
+    return [cell.strip(PADDING) for cell in table.column(position)]
+
+
+def _scores(columns: _Columns, source: str) -> Floats:
+    texts = columns.cells["score"]
     scores = numbers(to_strings(texts))
     if not np.isfinite(scores).all():
-        wrong = texts[np.isfinite(scores).argmin()]
-        raise InputError(f"{source} has the score {wrong[:40]!r}. Write plain numbers, such as 1234.5.")
+        raise columns.refusal(
+            source, int(np.isfinite(scores).argmin()), "score", ". Write plain numbers, such as 1234.5."
+        )
     for mark in ",.":
-        # Read as decimals, 1,050 would rank below 980.
+        # Read as decimals, 1.050 would rank below 95. Only another score with that mark can show which it is.
         marked = [text for text in texts if mark in text]
-        grouped = all(re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}\D?", text) for text in marked)
-        if marked and grouped and any(re.search(r"\d{3}", text) for text in texts if mark not in text):
-            raise InputError(
-                f"In {source}, the score {marked[0]!r} could hold thousands or decimals. "
-                "Write numbers without a mark for thousands."
-            )
+        if marked and len(marked) < len(texts) and all(map(_GROUPED.fullmatch, marked)):
+            trouble = ", which could hold thousands or decimals. Write it without a mark for thousands, or add a 0."
+            raise columns.refusal(source, texts.index(marked[0]), "score", trouble)
     return scores
 
 
-def _times_s(columns: Columns, source: str, timezone: str) -> Floats:
-    texts = columns["time"]
-    if "date" in columns:
-        dated = zip(columns["date"], texts, strict=True)
+def _times_s(columns: _Columns, source: str, timezone: str) -> Floats:
+    texts, settings = columns.cells["time"], LogSettings(timezone=timezone)
+    if "date" in columns.cells:
+        dated = zip(columns.cells["date"], texts, strict=True)
         texts = [f"{day} {time}" if re.match(r"\d\d?:", time) else time for day, time in dated]
     table, everyone = pa.table([to_strings(texts)], ["time"]), np.zeros(len(texts), np.int32)
+    cells = Cells(table, [LogFile(source, source, 0)], everyone, columns.time_name)
     try:
-        formats = settle_dates([Cells(table, [LogFile(source, source, 0)], everyone)], 1, LogSettings(), Tally())
+        check_numbers_count_time(cells, settings)
+        formats = settle_dates([cells], 1, settings, Tally())
     except InputError:
-        raise InputError(
-            f"In {source}, times such as {texts[0]!r} do not tell the day from the month. {_TIME_REMEDY}"
-        ) from None
-    times = read_times(table["time"], np.nan, formats, None)
-    time_ms = times.ms.copy()
-    # A number that gives a date before 1980 is something else, such as a spreadsheet's count of days.
-    time_ms[time_ms < 3e11] = np.nan
-    if (local := times.local & ~np.isnan(time_ms)).any():
-        time_ms[local] = to_instants(time_ms[local], timezone, everyone[local])
+        trouble = f", and its times do not tell the day from the month, or are bare digits. {_TIME_REMEDY}"
+        raise columns.refusal(source, 0, "time", trouble) from None
+    time_ms, local = read_times(table["time"], np.nan, formats, None)
+    # A number that gives so early a date is something else, such as a spreadsheet's count of days.
+    time_ms = np.where(time_ms < GPS_ERA_MS, np.nan, time_ms)
+    if (local := local & ~np.isnan(time_ms)).any():
+        zone = zone_of(cells, reading := Reading(settings)) or ZoneInfo(timezone)
+        time_ms[local] = instants_ms(cells, reading, time_ms[local], everyone[local], zone)
     if np.isnan(time_ms).any():
-        raise InputError(f"{source} has the time {texts[np.isnan(time_ms).argmax()][:40]!r}. {_TIME_REMEDY}")
+        raise columns.refusal(source, int(np.isnan(time_ms).argmax()), "time", f". {_TIME_REMEDY}")
     return time_ms / 1000

@@ -20,9 +20,28 @@ QUARTER_S = 900  # Every zone's midnight falls on a quarter of an hour.
 
 
 def inspect_logs(traces: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
-    """Read and clean a whole log, with no roads and no Ray, and describe it in plain JSON types.
+    """Read and clean a whole log as training does, with no roads and no Ray, and describe it.
 
-    `vehicles` and `rows` count what was read; the other figures describe the fixes that were kept.
+    Parameters
+    ----------
+    traces : path
+        A file, a folder, a glob or an s3:// prefix.
+    **settings
+        The fields of `LogSettings`, named as their flags are: ``timezone``, ``columns``, ``time_format`` and so on.
+
+    Returns
+    -------
+    dict
+        What ``irl-dist inspect --json`` prints. ``vehicles`` and ``rows`` count what was read, and ``rows`` is
+        ``rows_kept`` plus all of ``dropped``, which holds rows by reason. ``mended``, ``other_flags``,
+        ``damaged_files``, ``skipped_files`` and ``assumptions`` say what else was done. The rest describes the
+        kept fixes: ``vehicles_kept``, ``days``, ``fixes_by_day``, ``pickups``, ``standing_hours``, and, or None if
+        no fix is kept, ``first``, ``last``, ``area``, ``occupied_share`` and ``median_step_s``.
+
+    Raises
+    ------
+    InputError
+        If the log is ambiguous, or past a limit. The message names the file, the value and the remedy.
     """
     (logs,) = split_settings(settings, LogSettings)
     plan = plan_logs(traces, logs, needs_flag=False)

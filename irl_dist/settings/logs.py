@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from irl_dist.settings.fields import Settings, list_setting, require, setting
 
-ROLES = ("vehicle", "time", "date", "lon", "lat", "occupied", "vacant")
+ROLES = ("vehicle", "time", "date", "lon", "lat", "position", "occupied", "vacant", "passengers", "valid", "stale")
 OPTIONAL_ROLES = ("driver", "booked", "fare", "speed", "heading")
 DATE_FROM_NAME = "from-name"
 COORDINATES = ("wgs84", "gcj02", "bd09")
@@ -21,10 +21,12 @@ class LogSettings(Settings):
     columns: tuple[str, ...] = list_setting(
         (),
         "The logs' columns in order, where the header is missing or unknown: lat,lon,occupied,time. "
-        "Also vehicle, date, vacant, driver, booked, fare, speed, heading; _ skips one.",
+        "Also vehicle, date, position, vacant, passengers, valid, stale, driver, booked, fare, speed, heading; "
+        "_ skips one.",
         str.lower,
     )
     timezone: str | None = setting(None, "The city's zone, such as Europe/Helsinki.")
+    log_timezone: str | None = setting(None, "The zone of the logs' times, such as UTC, if it is not the city's.")
     encoding: str = setting("utf-8", "The logs' encoding, such as gb18030, cp1252 or utf-16.")
     time_format: str | None = setting(None, "How times are written, such as '%d/%m/%Y %H:%M:%S'.")
     log_date: str | None = setting(
@@ -39,9 +41,10 @@ class LogSettings(Settings):
 
     def check(self) -> None:
         self._check_columns()
-        zone, date = self.timezone, self.log_date
+        date = self.log_date
         is_date = date is None or date == DATE_FROM_NAME or accepts(datetime.date.fromisoformat, date)
-        require(zone is None or accepts(zoneinfo.ZoneInfo, zone), "timezone", zone, _ZONE_REMEDY)
+        for name, zone in (("timezone", self.timezone), ("log_timezone", self.log_timezone)):
+            require(zone is None or accepts(zoneinfo.ZoneInfo, zone), name, zone, _ZONE_REMEDY)
         require(accepts("".encode, self.encoding), "encoding", self.encoding, "name one such as gb18030")
         require(is_date, "log_date", date, f"write YYYY-MM-DD or {DATE_FROM_NAME}")
         fields = re.findall("%[A-Za-z]", self.time_format or "")
@@ -54,12 +57,20 @@ class LogSettings(Settings):
         if not self.columns:
             return
         roles = [role for role in self.columns if role != "_"]
+        places = {"lon", "lat", "position"} & set(roles)
         known = ROLES + OPTIONAL_ROLES
         for holds, remedy in [
             (set(roles) <= set(known), f"use only {', '.join(known)}, and _ for a column to skip"),
             (len(set(roles)) == len(roles), "name each column once"),
-            ({"time", "lon", "lat"} <= set(roles), "name at least time, lon and lat"),
-            (not {"occupied", "vacant"} <= set(roles), "name occupied or vacant, not both"),
+            (
+                "time" in roles and places in ({"lon", "lat"}, {"position"}),
+                "name at least time, lon and lat, or time and position",
+            ),
+            (
+                len({"occupied", "vacant", "passengers"} & set(roles)) < 2,
+                "name occupied or vacant, not both, or passengers alone",
+            ),
+            (not {"valid", "stale"} <= set(roles), "name valid or stale, not both"),
         ]:
             require(holds, "columns", self.columns, remedy)
 

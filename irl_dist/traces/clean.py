@@ -10,6 +10,7 @@ from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import as_numpy
 from irl_dist.errors import InputError
 from irl_dist.settings.logs import OPTIONAL_ROLES
+from irl_dist.traces.copies import check_copies_agree
 from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes, offsets_m
 from irl_dist.traces.tally import Tally
 from irl_dist.traces.values import CodedText
@@ -26,6 +27,8 @@ NONSTOP_M_PER_S = 14  # A cab that averages 50 km/h into and out of a fix did no
 STANDING_S, STANDING_M = 480, 100  # longer than any traffic light, within a receiver's drift
 # Cabs stand vacant some ten times as long as occupied. Less than this is no evidence.
 CLEAR_RATIO, CLEAR_STANDING_S = 4, 3600
+CLEAR_MAJORITY = 1.4  # of cabs' days, one way to the other: two in five may be inverted
+DAY_MS = 86_400_000
 SAME_TIME, SPIKE, AMONG_SPIKES = "another fix at the same time", "spike", "among many spikes"
 
 Columns = dict[str, NDArray[Any]]
@@ -35,13 +38,19 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
     """Sort rows and drop or mend the faulty ones, whatever their order.
 
     Only rows with `counted_ms[0] <= time_ms < counted_ms[1]` are tallied, so that overlapping calls add up.
+    Two files that are copies, and disagree, are refused.
     """
     tally = Tally()
     labels = {name: CodedText.of(rows[name]).select() for name in ("vehicle", "driver") if name in rows.column_names}
     names = [
         name for name in ("vehicle", "time_ms", "lon", "lat", "state", *OPTIONAL_ROLES) if name in rows.column_names
     ]
-    columns = _sorted({name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in names})
+    columns, order = _sorted({name: labels[name].codes if name in labels else as_numpy(rows[name]) for name in names})
+    repeats = _repeats(columns)
+    if len(repeats[SAME_TIME]) and "file" in rows.column_names:
+        files = CodedText.of(rows["file"]).select()
+        if len(files.names) > 1:
+            check_copies_agree(columns, CodedText(files.names, files.codes[order]), repeats[SAME_TIME])
     first, last = counted_ms or (-np.inf, np.inf)
     columns["counted"] = (columns["time_ms"] >= first) & (columns["time_ms"] < last)
 
@@ -53,7 +62,7 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
                 kept[faulty] = False
             columns.update({name: values[kept] for name, values in columns.items()})
 
-    drop(_repeats(columns))
+    drop(repeats)
     spikes = _spikes(columns)
     drop({SPIKE: spikes, AMONG_SPIKES: _among_spikes(columns, spikes), "lone fix": _lone(columns)})
     for state, name in ((OCCUPIED, "occupied"), (VACANT, "vacant")):
@@ -62,15 +71,22 @@ def clean(rows: pa.Table, counted_ms: tuple[int, int] | None = None) -> tuple[Fi
         if mended := int(columns["counted"][flickers].sum()):
             tally.mended[f"flag flickered to {name}"] = mended
     tally.rows_kept = int(columns["counted"].sum())
-    tally.standing_vacant_s, tally.standing_occupied_s = _standing_s(columns)
+    _tally_standing(columns, tally)
     return _as_fixes(columns, labels), tally
 
 
 def vacant_by_standing(tally: Tally) -> int | None:
-    """The state in which cabs stand for long, if the evidence is clear."""
-    standing_s = {VACANT: tally.standing_vacant_s, OCCUPIED: tally.standing_occupied_s}
-    least_s = max(CLEAR_STANDING_S, CLEAR_RATIO * min(standing_s.values()))
-    return next((state for state, seconds in standing_s.items() if seconds >= least_s), None)
+    """The state in which cabs stand for long, if that is clear on most cabs' days.
+
+    Hours alone would let a few cabs with an inverted flag, parked all day, outweigh the fleet.
+    """
+    for state, seconds, days, other_days in (
+        (VACANT, tally.standing_vacant_s, tally.days_standing_vacant, tally.days_standing_occupied),
+        (OCCUPIED, tally.standing_occupied_s, tally.days_standing_occupied, tally.days_standing_vacant),
+    ):
+        if seconds >= CLEAR_STANDING_S and days > CLEAR_MAJORITY * other_days:
+            return state
+    return None
 
 
 def check_flag(tally: Tally) -> None:
@@ -84,16 +100,21 @@ def check_flag(tally: Tally) -> None:
         )
 
 
+def reach_m(step_s: Floats) -> Floats:
+    """How far apart two true fixes of a cab can lie."""
+    return POSITION_ERROR_M + TOP_SPEED_M_PER_S * step_s
+
+
 def count_jumps(fixes: Fixes) -> int:
     is_jump = _is_jump(fixes.lon, fixes.lat, np.diff(fixes.time_s))
     is_jump[fixes.vehicle_start[1:-1] - 1] = False
     return int(is_jump.sum())
 
 
-def _sorted(columns: Columns) -> Columns:
-    """Sort, and add `clock_ms`: one rising time line on which vehicles follow each other a day apart."""
+def _sorted(columns: Columns) -> tuple[Columns, Ints]:
+    """Sorted columns, and their order. `clock_ms` is added: one time line, with vehicles a day apart on it."""
     time_ms = columns["time_ms"]
-    span_ms = np.ptp(time_ms) + 86_400_000 if len(time_ms) else 0
+    span_ms = np.ptp(time_ms) + DAY_MS if len(time_ms) else 0
     clock_ms = columns["vehicle"].astype(np.int64) * span_ms + time_ms
     order = np.argsort(clock_ms, kind="stable")  # quick on the sorted runs that logs consist of
     clock_ms = clock_ms[order]
@@ -101,7 +122,7 @@ def _sorted(columns: Columns) -> Columns:
     if len(ties):  # Their values order them, so that the order of reading does not.
         tied = np.union1d(ties, ties + 1)
         order[tied] = order[tied][np.lexsort([values[order[tied]] for values in reversed(columns.values())])]
-    return {name: values.take(order) for name, values in columns.items()} | {"clock_ms": clock_ms}
+    return {name: values.take(order) for name, values in columns.items()} | {"clock_ms": clock_ms}, order
 
 
 def _repeats(columns: Columns) -> dict[str, Ints]:
@@ -116,7 +137,7 @@ def _distance_m(columns: Columns, start: Ints, end: Ints) -> Floats:
 
 def _is_jump(lon: Floats, lat: Floats, step_s: Floats) -> Bools:
     east, north = offsets_m(lon, lat, slice(None, -1), slice(1, None))
-    return east**2 + north**2 > (POSITION_ERROR_M + TOP_SPEED_M_PER_S * step_s.astype(np.float32)) ** 2
+    return east**2 + north**2 > reach_m(step_s.astype(np.float32)) ** 2
 
 
 def _spikes(columns: Columns) -> Ints:
@@ -160,8 +181,8 @@ def _flickers(columns: Columns, state: int) -> Ints:
     return at[(in_s + out_s <= SHORTEST_CHANGEOVER_S) | (brief & (speed > NONSTOP_M_PER_S))]
 
 
-def _standing_s(columns: Columns) -> tuple[int, int]:
-    """The seconds, vacant and occupied, from fixes after which the cab stays where it is."""
+def _tally_standing(columns: Columns, tally: Tally) -> None:
+    """Add the seconds, vacant and occupied, from fixes after which the cab stays where it is."""
     clock_ms, state = columns["clock_ms"], columns["state"]
     # Latitude alone rules out most fixes, cheaply.
     at = np.flatnonzero((abs(np.diff(columns["lat"])) < STANDING_M / 2e5) & columns["counted"][:-1])
@@ -172,8 +193,14 @@ def _standing_s(columns: Columns) -> tuple[int, int]:
     at = at[_distance_m(columns, at, at + 1) < STANDING_M]
     # Whole seconds of each time stamp add up alike however the log is split.
     time_s = [columns["time_ms"][one] // 1000 for one in (at, at + 1)]
-    seconds = np.bincount(state[at], time_s[1] - time_s[0], minlength=2)
-    return int(seconds[VACANT]), int(seconds[OCCUPIED])
+    day, vehicle = columns["time_ms"][at] // DAY_MS, columns["vehicle"][at]
+    cab_day = np.cumsum((np.diff(day, prepend=day[:1]) != 0) | (np.diff(vehicle, prepend=vehicle[:1]) != 0))
+    vacant_s, occupied_s = (
+        np.bincount(cab_day, (time_s[1] - time_s[0]) * (state[at] == one)) for one in (VACANT, OCCUPIED)
+    )
+    tally.standing_vacant_s, tally.standing_occupied_s = int(vacant_s.sum()), int(occupied_s.sum())
+    tally.days_standing_vacant = int((vacant_s > CLEAR_RATIO * occupied_s).sum())
+    tally.days_standing_occupied = int((occupied_s > CLEAR_RATIO * vacant_s).sum())
 
 
 def _as_fixes(columns: Columns, labels: dict[str, CodedText]) -> Fixes:

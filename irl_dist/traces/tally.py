@@ -23,6 +23,9 @@ class Tally:
     # Evidence on the flag: the time that cabs spent standing for eight minutes or more.
     standing_vacant_s: int = 0
     standing_occupied_s: int = 0
+    # The cabs' days on which that standing was clearly in one state. How a log is split changes these a little.
+    days_standing_vacant: int = field(default=0, compare=False)
+    days_standing_occupied: int = field(default=0, compare=False)
     flag_trusted: bool = False
 
     def __add__(self, other: "Tally") -> "Tally":

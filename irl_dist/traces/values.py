@@ -1,6 +1,8 @@
 """A log's cells as numbers and labels, whatever type they were read with."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -11,8 +13,10 @@ from numpy.typing import NDArray
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import as_numpy, to_arrow, to_strings, whole
+from irl_dist.csv_tables import PADDING
 
-PADDING = " \t\0\"'\u00a0\u3000\ufeff"
+ROUNDED_ID_REMEDY = "which a spreadsheet has rounded, so that several may look alike. Export the ids again as text"
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -39,6 +43,18 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> Floats:
     return values
 
 
+def is_rounded_id(name: str) -> bool:
+    return bool(_ROUNDED_ID.fullmatch(name))
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Whole numbers keep all their digits, even if they are stored as floats."""
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.int64())
+    return column.cast(pa.string())
+
+
 class CodedText(NamedTuple):
     """A column of text with few distinct values: row i holds `names[codes[i]]`."""
 
@@ -48,8 +64,10 @@ class CodedText(NamedTuple):
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "CodedText":
         """Any column as unpadded text, with "" for a null."""
+        if pa.types.is_floating(column.type):  # pandas writes NaN for a missing number.
+            column = pc.if_else(pc.is_nan(column), pa.nulls(len(column), column.type), column)
         encoded = whole(column.dictionary_encode())
-        texts = encoded.dictionary.cast(pa.string()).to_pylist()
+        texts = as_text(encoded.dictionary).to_pylist()
         names = [normalize("NFC", name or "").strip(PADDING) for name in texts]
         return cls([*names, ""], filled(encoded.indices.cast(pa.int32()), len(names)))
 

@@ -19,8 +19,8 @@ from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store
 from irl_dist.traces.days import ServiceDays
 from irl_dist.traces.logs import LogPlan
-from irl_dist.traces.reading.cells import HEAD_BYTES, FilePiece, is_clutter, read_piece, spread
-from irl_dist.traces.reading.files import list_files
+from irl_dist.traces.reading.files import is_clutter, list_files
+from irl_dist.traces.reading.pieces import HEAD_BYTES, FilePiece, read_piece, spread
 from irl_dist.traces.tally import Tally
 from irl_dist.training.candidate import prepare_matching
 from irl_dist.training.scoring import refuse_trained

@@ -56,9 +56,27 @@ def test_scores_and_times_read_the_same_however_they_were_saved(save, text):
     assert listed.time_s.tolist() == [moment.timestamp() for moment in moments]
 
 
-def test_vehicles_that_the_logs_lack_are_reported(save, caplog):
-    assert read(save("vehicle,score\n07,1\n7,2")).unknown == ["07"]
+def test_a_vehicle_that_the_logs_lack_is_only_reported_if_it_can_be_none_of_theirs(save, caplog):
+    assert read(save("vehicle,score\n" + "".join(f"{name},1\n" for name in ["07", *VEHICLES]))).unknown == ["07"]
     assert "'07'" in caplog.text
+
+
+@pytest.mark.parametrize("title", ["Pilot of March 2024", "Wagen", "Taxi,\nvehicle,"])
+def test_a_title_is_no_vehicle(save, title):
+    listed = read_vehicle_list(save(f"{title}\nc2\nc1"), "--pilot", ["c1", "c2", "c3"], "UTC")
+    assert listed.vehicle.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["time (UTC+1)", "Shift start [CET]"])
+def test_a_zone_in_the_header_holds_for_the_times_of_scores(save, name):
+    listed = read(save(f"vehicle,score,{name}\n7,1,2024-03-14 21:00"))
+    assert listed.time_s.tolist() == [datetime(2024, 3, 14, 20, tzinfo=UTC).timestamp()]
+
+
+@pytest.mark.parametrize("header", ["", "vehicle,note\n"])
+def test_an_open_quote_in_a_list_is_refused_by_its_line(save, header):
+    with pytest.raises(InputError, match=f"Line {2 + bool(header)} .* quote open"):
+        read(save(f'{header}7,a\n007,"new\nÅsa,b\n'), with_scores=False)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +89,11 @@ def test_vehicles_that_the_logs_lack_are_reported(save, caplog):
         ("vehicle,score\n7,", "only blank"),
         ("vehicle,score\n7,1,5", "more cells than names"),
         ("vehicle;score\n7;1,050\n007;980", "thousands or decimals"),
+        ("vehicle;score\n007;95\n7;1.050", "Line 3 .* thousands or decimals"),
+        ("vehicle,score\n7,1\nCab-One,2", "Line 3 .* Write 'cab one'"),
+        ("vehicle,score\n7,1\n8,2", "Line 3 .* '8', which the logs lack"),
+        ("vehicle,score\n8.62345E+14,2", "Line 2 .* spreadsheet"),
+        ("vehicle,score,time\n7,1,240314210000", "bare digits"),
         ("vehicle,old score,new score\n7,1,2", "'old score' or 'new score'"),
         ("vehicle,score,time\n7,1,01/02/2024 10:00", "day from the month"),
         ("vehicle,score,date\n7,1,2024-03-14", "'2024-03-14'"),

@@ -12,15 +12,20 @@ from irl_dist.errors import InputError
 from irl_dist.traces.clean import AMONG_SPIKES, SAME_TIME, SPIKE, count_jumps
 from irl_dist.traces.fixes import Fixes, offsets_m
 from irl_dist.traces.reading import rows as rules
+from irl_dist.traces.reading import strays
 from irl_dist.traces.reading.cells import MALFORMED, Cells
-from irl_dist.traces.reading.rows import Reading, time_column
-from irl_dist.traces.reading.times import DAY_MS, clock_parts
+from irl_dist.traces.reading.row_times import times_of
+from irl_dist.traces.reading.settled import Reading
+from irl_dist.traces.reading.times import DAY_MS, GPS_ERA_MS, clock_parts
 from irl_dist.traces.tally import Tally
 from irl_dist.traces.values import CodedText, numbers
 
 # Beyond this share of the sample, and this many rows, oddities are no strays but part of the log.
 MAX_ODD_SHARE, MAX_ODD_ROWS = 0.2, 20
-GPS_ERA_MS = 631_152_000_000  # 1990: no fleet logged positions earlier
+FAR_FUTURE_MS = 4_102_444_800_000  # 2100
+TRACK_START_MS = 60_000  # Times that begin within this of zero count from the start of a track.
+# The cab's course is known from steps that are longer than a receiver's noise, and too brief for many turns.
+COURSE_M, COURSE_S, LEAST_COURSES = 10, 150, 100
 
 
 def _many(odd: int, rows: int) -> bool:
@@ -39,24 +44,22 @@ def check_readable(cells: Cells, tally: Tally, reading: Reading) -> None:
     """Refuse a sample that lost many rows for one reason, naming the likely cause."""
     table = cells.table
 
-    def holds(faulty: Bools, *columns: pa.ChunkedArray) -> str:
-        row = int(np.flatnonzero(faulty)[faulty.sum() // 2])
-        values = " and ".join(repr(str(column[row])[:60]) for column in columns)
-        return f"{cells.files[cells.file[row]].path} holds {values}"
+    def holds(faulty: Bools, *roles: str) -> str:
+        return cells.holds(int(np.flatnonzero(faulty)[faulty.sum() // 2]), *roles)
 
     if "vehicle" in table.column_names:
         garbled = CodedText.of(table["vehicle"]).map(lambda name: "\ufffd" in name, bool)
         if garbled.sum() > max(1, len(table) // 100):
             raise InputError(
-                f"{holds(garbled, table['vehicle'])} as a vehicle, "
+                f"{holds(garbled, 'vehicle')} as a vehicle, "
                 f"which is not {reading.settings.encoding} text. "
                 "Name its encoding, as in --encoding gb18030 or --encoding cp1252."
             )
     if _most(bad := tally.dropped[rules.BAD_TIME], tally) or _many(bad, tally.rows_read):
-        unread = np.isnan(rules.times_of(cells, reading).ms)
-        dates = clock_parts(time_column(table).filter(to_arrow(unread)))[0]["date"]
+        unread = np.isnan(times_of(cells, reading).ms)
+        dates = clock_parts(table["time"].filter(to_arrow(unread)))[0]["date"]
         has_date = "date" in table.column_names
-        shown = [table["date"], time_column(table)] if has_date else [time_column(table)]
+        shown = ["date", "time"] if has_date else ["time"]
         remedy = "which cannot be read. Check --columns, or give a format: --time-format '%d/%m/%Y %H:%M:%S'"
         if "" in dates.to_pylist() and not has_date:
             remedy = "with no date. Give --log-date YYYY-MM-DD, or --log-date from-name if file names hold it"
@@ -71,7 +74,7 @@ def check_readable(cells: Cells, tally: Tally, reading: Reading) -> None:
     else:
         faulty = (lon > 180) | (lat > 90)
         cause = "are not degrees: perhaps metres, or millionths of a degree. Convert them, or check --columns"
-    raise InputError(f"{holds(faulty, table['lon'], table['lat'])} as longitude and latitude, which {cause}.")
+    raise InputError(f"{holds(faulty, 'lon', 'lat')} as longitude and latitude, which {cause}.")
 
 
 def check_any_rows(source: str, tally: Tally, rows: int) -> None:
@@ -84,7 +87,7 @@ def check_any_rows(source: str, tally: Tally, rows: int) -> None:
         reasons = [f"{name}: {reason}" for name, reason in sorted(tally.skipped_files.items())[:3]]
         reasons += [f"{count:,} rows: {reason}" for reason, count in tally.dropped.most_common(3)]
         raise InputError(
-            f"--traces {source} holds no fixes ({'; '.join(reasons) or 'no rows'}). Give CSV, gzip or "
+            f"--traces {source} holds no fixes ({'; '.join(reasons) or 'no rows'}). Give CSV, JSON lines or "
             "Parquet with one fix a row, and a header such as vehicle,time,lon,lat,occupied or --columns."
         )
 
@@ -93,35 +96,50 @@ def settle_extent(source: str, rows: pa.Table, reading: Reading, tally: Tally) -
     """Add where and when the log lies, by which strays are known."""
     lon, lat, time_ms = (as_numpy(rows[name]).astype(float) for name in ("lon", "lat", "time_ms"))
     centre_lon, centre_lat, middle_ms = (np.quantile(one, 0.5, method="higher") for one in (lon, lat, time_ms))
-    far = rules.far_away(lon, lat, (centre_lon, centre_lat))
+    far = strays.far_away(lon, lat, (centre_lon, centre_lat))
     if _many(far.sum(), len(far)) or far.all():
         raise InputError(
             f"--traces {source} covers too large an area: {far.mean():.0%} of the sampled fixes, such as "
-            f"{lat[far][0]}, {lon[far][0]}, lie over {rules.MAX_RADIUS_KM} km from its middle. "
+            f"{lat[far][0]}, {lon[far][0]}, lie over {strays.MAX_RADIUS_KM} km from its middle. "
             "Give one city's logs, and check --columns."
         )
-    distant = rules.long_ago_or_ahead(time_ms, middle_ms)
+    distant = strays.long_ago_or_ahead(time_ms, middle_ms)
     if _many(distant.sum(), len(distant)):
         raise InputError(
             f"--traces {source} spans too long: {distant.mean():.0%} of the sampled fixes, such as one of "
-            f"{_day(time_ms[distant][0])}, lie over {rules.MAX_YEARS} years from {_day(middle_ms)}. "
+            f"{_day(time_ms[distant][0])}, lie over {strays.MAX_YEARS} years from {_day(middle_ms)}. "
             "Give fewer years, and check --columns."
         )
-    if middle_ms < GPS_ERA_MS:
+    if not GPS_ERA_MS <= middle_ms < FAR_FUTURE_MS:
         early = f"The times of --traces {source}, such as {middle_ms / 1000:.15g}, fall in {_day(middle_ms).year}"
-        # A spreadsheet counts days from 1900, so that a whole log seems to last seconds.
-        if reading.needs_flag or (3e7 < middle_ms < 6e7 and np.median(np.diff(np.sort(time_ms))) < 10):
-            raise InputError(f"{early} as Unix time. Write Unix or ISO 8601 times, or give --time-format.")
-        tally.assumptions.add(f"{early}: they serve for matching, but not for training.")
+        if reading.needs_flag or not _count_from_a_start(rows, middle_ms, reading):
+            raise InputError(
+                f"{early} as Unix time. Write Unix or ISO 8601 times, or give --time-format. Seconds since midnight "
+                "need --log-date. For `inspect` and `match`, --time-format '%s' takes seconds from any start."
+            )
+        tally.assumptions.add(
+            f"{early}: they serve for matching, but not for training. If they count from midnight, give --log-date."
+        )
     near_ms = time_ms[~distant]
-    usual = np.append(near_ms[~rules.lonely(near_ms, min(rules.LONELY_ROWS, len(near_ms) / 10))], middle_ms)
-    margin = rules.LONELY_DAYS * DAY_MS
+    usual = np.append(near_ms[~strays.lonely(near_ms, min(strays.LONELY_ROWS, len(near_ms) / 10))], middle_ms)
+    margin = strays.LONELY_DAYS * DAY_MS
     return replace(
         reading,
         centre=(float(centre_lon), float(centre_lat)),
         middle_ms=float(middle_ms),
         usual_ms=(float(usual.min() - margin), float(usual.max() + margin)),
     )
+
+
+def _count_from_a_start(rows: pa.Table, middle_ms: float, reading: Reading) -> bool:
+    """Whether times that give no real date are the seconds of a bare track, and not a fleet's misread clock."""
+    if reading.settings.time_format == "%s":
+        return True
+    time_ms = as_numpy(rows["time_ms"])
+    # A spreadsheet counts days from 1900, so that a whole log seems to last seconds.
+    is_days = 3e7 < middle_ms < 6e7 and np.median(np.diff(np.sort(time_ms))) < 10
+    is_track = not np.ptp(as_numpy(rows["state"])) or time_ms.min() < TRACK_START_MS
+    return bool(is_track and middle_ms < GPS_ERA_MS and not is_days and not reading.settings.log_date)
 
 
 def check_vehicles(source: str, fixes: Fixes, tally: Tally, named_by_file: bool) -> None:
@@ -142,6 +160,11 @@ def check_vehicles(source: str, fixes: Fixes, tally: Tally, named_by_file: bool)
             else "Check that --columns names the vehicle, and that times were not rounded"
         )
         raise InputError(f"In --traces {source}, one vehicle is often in two places at once. {cause}.")
+    if jumps > max(MAX_ODD_ROWS, rows / 2):
+        raise InputError(
+            f"In --traces {source}, cabs go faster than 150 km/h between most fixes. Check that times are in "
+            "seconds or give --time-format, and check that --columns names one cab as the vehicle."
+        )
 
 
 def heading_follows_motion(fixes: Fixes) -> bool:
@@ -150,6 +173,6 @@ def heading_follows_motion(fixes: Fixes) -> bool:
     east, north = offsets_m(fixes.lon, fixes.lat, slice(None, -1), slice(1, None))
     step_s = np.diff(fixes.time_s)
     error = abs((np.degrees(np.arctan2(east, north)) - fixes.heading[1:] + 180) % 360 - 180)
-    error = error[(np.hypot(east, north) > 10) & (step_s > 0) & (step_s < 150) & ~np.isnan(error)]
+    error = error[(np.hypot(east, north) > COURSE_M) & (step_s > 0) & (step_s < COURSE_S) & ~np.isnan(error)]
     # Unrelated angles differ by 90° in the median; a cab that turns between fixes, by under 45°.
-    return len(error) < 100 or bool(np.median(error) < 60)
+    return len(error) < LEAST_COURSES or bool(np.median(error) < 60)

@@ -1,16 +1,13 @@
 """Listing and opening log files, on a disk or in S3."""
 
-import bz2
 import fnmatch
 import glob
-import gzip
 import io
-import lzma
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from irl_dist.buckets import bucket_store, problem_of
 from irl_dist.errors import InputError
@@ -18,7 +15,13 @@ from irl_dist.errors import InputError
 S3 = "s3://"
 S3_REQUEST_BYTES = 1 << 20  # The least asked for at once, since a request costs far more than its bytes.
 _WILDCARD = re.compile(r"[*?\[]")
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+CLUTTER = "not a log, by its name"
+_NOT_LOGS = re.compile(r"(^|/)(\.|__MACOSX/|_(common_)?metadata$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
+# These come and go while a run reads, so they are not even listed.
+_OF_A_STORE = re.compile(
+    r"/(data/\d{8}-\d{6}-[0-9a-f]{8}/|records/(\d{8}-\d{6}-\d{6}|log-files)\.json|irl-dist\.lock$"
+    r"|(current|forgotten|last-run)\.json|report\.html$)"
+)
 
 
 class LogFile(NamedTuple):
@@ -28,12 +31,21 @@ class LogFile(NamedTuple):
 
 
 def list_files(source: str) -> list[LogFile]:
-    """The files that a file, folder, glob or s3:// prefix names, sorted."""
-    found = dict(_list_s3(source) if source.startswith(S3) else _list_local(source))
+    """The files that a file, folder, glob or s3:// prefix names, sorted. A store's own are left out."""
+    listed = _list_s3(source) if source.startswith(S3) else _list_local(source)
+    found = {path: size for path, size in listed if not _OF_A_STORE.search(path)}
     if not found:
         raise InputError(f"--traces {source} names no file. Give a file, a folder, a glob or an s3:// prefix.")
     root = os.path.commonprefix(list(found)).rpartition("/")[0]  # noqa: RUF071 (commonpath breaks s3://)
     return [LogFile(path, path[len(root) + 1 :], size) for path, size in sorted(found.items())]
+
+
+def is_clutter(file: LogFile) -> bool:
+    return bool(_NOT_LOGS.search(file.name))
+
+
+def damaged(file: LogFile, error: Exception) -> InputError:
+    return InputError(f"{file.path} is damaged: {str(error).rstrip('.')}. Replace it or move it away.")
 
 
 def _list_local(source: str) -> Iterator[tuple[str, int]]:
@@ -54,6 +66,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[str, int]]:
         return
     seen.add(folder.resolve())
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if _OF_A_STORE.search(entry.path + "/" * entry.is_dir()):
+            continue
         if entry.is_file():
             yield entry.path, entry.stat().st_size
         elif entry.is_dir():
@@ -68,15 +82,26 @@ def _list_s3(source: str) -> list[tuple[str, int]]:
     prefix = pattern[: wildcard.start()].rpartition("/")[0] if wildcard else pattern
     try:
         store = bucket_store(bucket)
-        objects = store.list(prefix or None).collect() or [store.head(pattern)]
+        # The marker that a console makes for a folder is an empty object, which is listed without its slash.
+        objects = [one for one in store.list(prefix or None).collect() if one["size"]]
+        if not objects and not wildcard and pattern:
+            objects = [one for one in [store.head(pattern)] if one["size"]]
     except FileNotFoundError:
         return []
     except (BaseError, OSError, ValueError) as error:
         raise InputError(f"Cannot list {source}: {problem_of(error)}. Check the AWS_* variables.") from None
     if wildcard:
-        globs = {pattern, pattern.replace("**/", ""), pattern + "/*"}
-        objects = [one for one in objects if any(fnmatch.fnmatchcase(one["path"], each) for each in globs)]
+        objects = [one for one in objects if _is_within(one["path"].split("/"), pattern.split("/"))]
     return [(f"{S3}{bucket}/{one['path']}", one["size"]) for one in objects]
+
+
+def _is_within(names: list[str], globs: list[str]) -> bool:
+    """Whether a path is, or lies in, what a glob names. As on a disk, only ** passes a slash."""
+    if not globs or not names:
+        return not globs
+    if globs[0] == "**":
+        return any(_is_within(names[at:], globs[1:]) for at in range(len(names)))
+    return fnmatch.fnmatchcase(names[0], globs[0]) and _is_within(names[1:], globs[1:])
 
 
 class _S3Object(io.RawIOBase):
@@ -118,13 +143,3 @@ def open_file(file: LogFile) -> io.BufferedReader:
         raise InputError(
             f"Cannot read {file.path}: {error.strerror}. Every node must be able to read it at that path."
         ) from error
-
-
-def is_parquet(stream: io.BufferedReader) -> bool:
-    return stream.peek(4).startswith(b"PAR1")
-
-
-def decompressed(stream: io.BufferedReader) -> IO[bytes]:
-    """The stream's content, or the stream itself if it is not compressed."""
-    start = stream.peek(8)
-    return next((opener(stream) for magic, opener in _DECOMPRESSORS.items() if start.startswith(magic)), stream)

@@ -1,14 +1,16 @@
-"""What the values of the occupied and booked flags mean."""
+"""What the values of the occupied, booked and valid flags mean."""
 
 import re
 from collections import Counter
 
 import pyarrow as pa
 
+from irl_dist.arrays import Bools
 from irl_dist.traces.fixes import OCCUPIED, VACANT
 from irl_dist.traces.values import CodedText
 
 BLANK = "blank"
+MAX_PASSENGERS = 20  # a minibus
 _YES = ("1", "true", "t", "yes", "y", "on", "是", "wahr", "vrai", "verdadero")
 _NO = ("0", "false", "f", "no", "n", "off", "否", "falsch", "faux", "falso")
 _WORDS = dict.fromkeys(("occupied", "hired", "busy", "engaged", "loaded", "载客", "重车", "重"), OCCUPIED)
@@ -18,6 +20,12 @@ PLAIN_STATES = {
     "occupied": _WORDS | dict.fromkeys(_YES, OCCUPIED) | dict.fromkeys(_NO, VACANT),
     "vacant": _WORDS | dict.fromkeys(_YES, VACANT) | dict.fromkeys(_NO, OCCUPIED),
     "status": _WORDS,
+    "passengers": {"0": VACANT} | {str(count): OCCUPIED for count in range(1, MAX_PASSENGERS + 1)},
+}
+# By the column's role. V is NMEA's "void".
+_STALE = {
+    "valid": {*_NO, "v", "void", "invalid", "nofix", "no fix", "no_fix", "stale", "未定位", "不定位", "无效"},
+    "stale": {*_YES, "stale", "invalid"},
 }
 BOOKED = dict.fromkeys((*_YES, "booked", "dispatch", "dispatched"), True)
 BOOKED |= dict.fromkeys((*_NO, BLANK, "street", "hail"), False)
@@ -33,6 +41,12 @@ def plain_value(value: str) -> str:
 def flag_values(column: pa.ChunkedArray) -> CodedText:
     names, codes = CodedText.of(column)
     return CodedText([plain_value(name) for name in names], codes)
+
+
+def stale_rows(table: pa.Table) -> Bools | None:
+    """The rows whose receiver had no position of their time, if a column says so."""
+    role = next((role for role in _STALE if role in table.column_names), None)
+    return flag_values(table[role]).map(_STALE[role].__contains__, bool) if role else None
 
 
 def common_values(counts: Counter[str]) -> list[str]:

@@ -1,75 +1,32 @@
-"""Settling from samples what no single row can tell: the order of day and month, and the flag's sense."""
+"""Settling what no single row can tell about a log's flags: their sense, and what their further values mean."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
-from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.clean import clean, vacant_by_standing
-from irl_dist.traces.fixes import OCCUPIED, VACANT
+from irl_dist.traces.fixes import MAX_GAP_S, OCCUPIED, OTHER, VACANT, Fixes, offsets_m
 from irl_dist.traces.reading.cells import Cells
-from irl_dist.traces.reading.flags import BOOKED, PLAIN_STATES, common_values, flag_values, plain_value
+from irl_dist.traces.reading.flags import BOOKED, PLAIN_STATES, common_values, flag_values, plain_value, stale_rows
 from irl_dist.traces.reading.header import FLAG_ROLES
-from irl_dist.traces.reading.rows import Reading, convert, day_column, time_column
-from irl_dist.traces.reading.times import PLAIN_DATES, RIVAL_DATES, clock_parts, date_ms, date_part
+from irl_dist.traces.reading.rows import convert
+from irl_dist.traces.reading.settled import Reading
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import CodedText
 
-MAX_OTHER_SHARE = 1 / 3  # With more rows in neither state, the flag is probably a code or a head count.
+MAX_OTHER_SHARE = 1 / 3  # With more rows in neither state, the flag is probably a code of its own.
 EVIDENCE_ROWS = 1_000_000  # cleaned at once: a quarter of an hour of the largest fleets
+HEAD_COUNTS = tuple(map(str, range(2, 10)))  # as many as a van seats
+MOVING_M_PER_S = 1  # above the drift of a standing receiver
+RIDING_SHARE = 0.5  # A full cab moves about as often as one with a single passenger. A parked one, hardly ever.
+ON_CALL_SHARE = 0.8  # A value that nearly always leads from 0 to 1 means "on the way to a pickup".
+TELLING_STEPS = 200  # of a sample, below which more of the log is read
 
-
-def _dates(cells: Cells) -> set[str]:
-    """The dates within the times, and those of a date column where the times have none."""
-    column = time_column(cells.table)
-    if pa.types.is_timestamp(column.type):
-        return set()
-    dates = set(clock_parts(column)[0]["date"].drop_null().to_pylist())
-    if "" in dates and "date" in cells.table.column_names:
-        dates.update(day_column(cells.table).names)
-    return dates
-
-
-def settle_dates(cells: Iterable[Cells], sampled: int, settings: LogSettings, tally: Tally) -> tuple[str, ...]:
-    """The formats of the log's dates. Cells beyond the first `sampled` are read only while in doubt."""
-    if settings.time_format:
-        return (date_part(settings.time_format) or "", *PLAIN_DATES)
-    readable: dict[str, set[str]] = {pattern: set() for pattern in RIVAL_DATES}
-    dates: set[str] = set()
-    fitting: list[str] = []
-    example = ""
-    for number, batch in enumerate(cells, 1):
-        for date in sorted(_dates(batch) - dates):
-            for pattern in RIVAL_DATES if np.isnan(date_ms(date, PLAIN_DATES)) else ():
-                if not np.isnan(date_ms(date, (pattern,))):
-                    readable[pattern].add(date)
-                    dates.add(date)
-                    example = example or _example(batch, date)
-        fitting = [pattern for pattern, read in readable.items() if read == dates]
-        meanings = {tuple(date_ms(date, (pattern,)) for date in dates) for pattern in fitting}
-        if number >= sampled and not dates:
-            return PLAIN_DATES
-        if number >= sampled and len(meanings) == 1:
-            tally.assumptions.add(f"Dates are read as {fitting[0]}.")
-            return (fitting[0], *PLAIN_DATES)
-        if not fitting:
-            break
-    options = fitting or [pattern for pattern, read in readable.items() if read]
-    flags = " or ".join(f"--time-format '{pattern} %H:%M:%S'" for pattern in options)
-    trouble = "nothing that was read tells the day from the month" if fitting else "other dates are in another order"
-    raise InputError(f"{example}, and {trouble}. Give {flags}.")
-
-
-def _example(cells: Cells, date: str) -> str:
-    values = CodedText.of(time_column(cells.table))
-    if not any(value.startswith(date) for value in values.names):
-        values = day_column(cells.table)
-    row = int(values.map(lambda value: value.startswith(date), bool).argmax())
-    return f"{cells.files[cells.file[row]].path} holds {values.names[values.codes[row]]!r}"
+Evidence = Callable[[], Iterable[Cells]]  # long stretches from all over the log
 
 
 def _value_counts(samples: list[Cells], role: str) -> tuple[Counter[str], str]:
@@ -92,35 +49,109 @@ def check_booked(samples: list[Cells]) -> None:
         )
 
 
-def settle_flag(samples: list[Cells], more: Iterator[Cells], reading: Reading, tally: Tally) -> Reading:
+def settle_stale(samples: list[Cells], reading: Reading, tally: Tally) -> Reading:
+    """Believe a column that marks stale fixes, unless it marks so many that it must mean something else."""
+    marks = [(cells, stale) for cells in samples if (stale := stale_rows(cells.table)) is not None]
+    if not marks or reading.settings.columns:
+        return reading
+    share = np.concatenate([stale for _, stale in marks]).mean()
+    if share == 1:
+        tally.assumptions.add("The column that would mark stale fixes is ignored: it marks every sampled one.")
+        return replace(reading, drops_stale=False)
+    if share > 0.5:
+        raise InputError(
+            f"In {marks[0][0].files[0].path}, a column marks {share:.0%} of the sampled fixes as stale or invalid. "
+            "Name it in --columns: valid if 0 marks a bad fix, stale if 1 does, or _ to ignore it."
+        )
+    return reading
+
+
+def settle_flag(samples: list[Cells], evidence: Evidence, reading: Reading, tally: Tally) -> Reading:
     """Add the meaning of the flag's values, unless they are plain."""
     settings = reading.settings
     given = {plain_value(value): OCCUPIED for value in settings.occupied_values}
     given |= {plain_value(value): VACANT for value in settings.vacant_values}
+    states = dict.fromkeys(FLAG_ROLES, given) if len(set(given.values())) == 2 else {}
     for role in FLAG_ROLES:
         counts, path = _value_counts(samples, role)
         if not counts:
             continue
-        common = common_values(counts)
         question = (
             f"In {path}, the flag holds {_quoted(counts)}, and the log does not show what each means. "
             "List them, as in --occupied-values 1 --vacant-values 0."
         )
-        if any("\ufffd" in value for value in common):
+        if any("\ufffd" in value for value in common_values(counts)):
             raise InputError(f"In {path}, the flag is not {settings.encoding} text. Give --encoding.")
         if given:
-            return replace(reading, states=_completed(given, counts, role, question))
-        if _are_plain(counts, PLAIN_STATES[role]):
+            states[role] = _completed(given, counts, role, question)
             continue
-        if len(common) != 2:
+        plain = PLAIN_STATES[role]
+        if role == "occupied" and {"0", "1"} <= counts.keys() and counts.keys() & HEAD_COUNTS:
+            riding, parked = _head_counts(samples, evidence, reading)
+            counts = Counter({value: rows for value, rows in counts.items() if value not in parked})
+            if riding:
+                plain = states[role] = plain | dict.fromkeys(riding, OCCUPIED)
+                tally.assumptions.add(
+                    f"The flag's {', '.join(one for one in riding if one in counts)} are read as numbers of "
+                    "passengers, since cabs that show them drive as they do with one. --occupied-values overrides this."
+                )
+        if _are_plain(counts, plain):
+            continue
+        if len(common := common_values(counts)) != 2:
             raise InputError(question)
-        vacant, occupied = _by_standing(common, more, reading, question)
+        vacant, occupied = _by_standing(common, role, evidence, reading, question)
         tally.assumptions.add(
             f"The flag's {occupied!r} is read as occupied and {vacant!r} as vacant, since cabs that stand "
             f"for long show {vacant!r}. --occupied-values and --vacant-values override this."
         )
-        return replace(reading, states={vacant: VACANT, occupied: OCCUPIED})
-    return reading
+        states[role] = {vacant: VACANT, occupied: OCCUPIED}
+    return replace(reading, states=states)
+
+
+def _cleaned(
+    cells: Iterable[Cells], role: str, states: dict[str, int], reading: Reading
+) -> Iterator[tuple[Fixes, Tally]]:
+    """The cells that have this flag, with its values taken for these states."""
+    trial, tables = replace(reading, states={role: states}), []
+    for batch in cells:
+        if batch.role_among(role):
+            tables.append(convert(batch, trial)[0].drop_columns("file"))
+        if sum(map(len, tables)) >= EVIDENCE_ROWS:
+            yield clean(pa.concat_tables(tables))
+            tables = []
+    if tables:
+        yield clean(pa.concat_tables(tables))
+
+
+def _head_counts(samples: list[Cells], evidence: Evidence, reading: Reading) -> tuple[list[str], list[str]]:
+    """Of the values from 2 on, those that count passengers, and those under which cabs hardly move."""
+    codes = {"0": VACANT, "1": OCCUPIED} | {value: OTHER + int(value) for value in HEAD_COUNTS}
+    size = max(codes.values()) + 1
+    for cells in (samples, evidence()):
+        by_batch = (_steps_by_state(fixes, size) for fixes, _ in _cleaned(cells, "occupied", codes, reading))
+        steps, moving, runs, on_call = sum(by_batch, np.zeros((4, size)))
+        if steps[OTHER + 1 :].sum() >= TELLING_STEPS:
+            break
+    seen = [value for value in HEAD_COUNTS if steps[codes[value]]]
+    share = moving / np.maximum(steps, 1)
+    parked = [value for value in seen if share[codes[value]] <= RIDING_SHARE * share[OCCUPIED]]
+    calls = [value for value in seen if on_call[codes[value]] > ON_CALL_SHARE * runs[codes[value]]]
+    riding = [value for value in HEAD_COUNTS if value not in parked + calls]
+    moved = set(riding) & set(seen)
+    # A 9 with nothing between it and 1 is a code, such as "unknown".
+    return riding if "2" in moved or len(moved) > 1 else [], parked
+
+
+def _steps_by_state(fixes: Fixes, size: int) -> Floats:
+    """By state: the steps from a fix, those that move, the runs, and those that lead from vacant to occupied."""
+    state, step_s = fixes.state, np.diff(fixes.time_s)
+    is_step = step_s <= MAX_GAP_S
+    is_step[fixes.vehicle_start[1:-1] - 1] = False
+    moves = np.hypot(*offsets_m(fixes.lon, fixes.lat, slice(None, -1), slice(1, None))) > MOVING_M_PER_S * step_s
+    runs = state[np.diff(state, prepend=-1) != 0]
+    on_call = runs[1:-1][(runs[:-2] == VACANT) & (runs[2:] == OCCUPIED)]
+    counted = (state[:-1][is_step], state[:-1][is_step & moves], runs[1:-1], on_call)
+    return np.array([np.bincount(states, minlength=size) for states in counted], float)
 
 
 def _are_plain(counts: Counter[str], states: dict[str, int]) -> bool:
@@ -145,18 +176,10 @@ def _completed(given: dict[str, int], counts: Counter[str], role: str, question:
     return dict.fromkeys(rest if len(rest) == 1 else plain, state) | given
 
 
-def _by_standing(values: list[str], more: Iterator[Cells], reading: Reading, question: str) -> list[str]:
+def _by_standing(values: list[str], role: str, evidence: Evidence, reading: Reading, question: str) -> list[str]:
     """The two values, the vacant one first."""
-    trial = replace(reading, states=dict(zip(values, (VACANT, OCCUPIED), strict=True)))
-    evidence, tables = Tally(), []
-    for cells in more:
-        tables.append(convert(cells, trial)[0])
-        if sum(map(len, tables)) >= EVIDENCE_ROWS:
-            evidence, tables = evidence + clean(pa.concat_tables(tables))[1], []
-            if vacant_by_standing(evidence) is not None:
-                break
-    if tables:
-        evidence += clean(pa.concat_tables(tables))[1]
-    if (vacant := vacant_by_standing(evidence)) is None:
+    states = dict(zip(values, (VACANT, OCCUPIED), strict=True))
+    standing = sum((tally for _, tally in _cleaned(evidence(), role, states, reading)), Tally())
+    if (vacant := vacant_by_standing(standing)) is None:
         raise InputError(question)
     return values if vacant == VACANT else values[::-1]

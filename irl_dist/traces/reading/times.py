@@ -4,7 +4,6 @@ import datetime as dt
 import re
 from contextlib import suppress
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +11,14 @@ import pyarrow.compute as pc
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import as_numpy, to_arrow, whole
-from irl_dist.traces.values import PADDING, CodedText, numbers
+from irl_dist.csv_tables import PADDING
+from irl_dist.traces.values import CodedText, as_text, numbers
 
 DAY_MS = 86_400_000
 CHANGE_STEP_MS = 300_000  # Clocks change on a multiple of five minutes.
 ADJACENT_MS = 600_000  # Rows this close belong to one stretch of driving.
+GPS_ERA_MS = 631_152_000_000  # 1990: no fleet logged positions earlier
+LONGEST_DAY_S = 2 * 86_400  # A count of seconds from midnight may run on through the night.
 LATEST_MS = 7e12  # the year 2191, within what time zone rules can be asked about
 PLAIN_DATES: tuple[str, ...] = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日")
 PLAIN_DATES += ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y")
@@ -32,6 +34,7 @@ _PARTS = (
     r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?[\s\x{202f}]*(?P<half>[AP]M)?"
     r"\s*(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)?$"
 )
+_DIGITS = {"%Y": 4, "%j": 3, "%f": 3} | dict.fromkeys(("%y", "%m", "%d", "%H", "%I", "%M", "%S"), 2)
 _COMPACT = (1.98e13, 2.2e13)  # 20180104125839 is a date; as milliseconds it would be the year 2609.
 
 
@@ -67,21 +70,21 @@ def read_times(
     if pa.types.is_timestamp(column.type):
         return _from_timestamps(column)
     if time_format and date_part(time_format) is None:
-        return _by_format(column, time_format, day_ms)
+        return by_format(column, time_format, day_ms)
     if pa.types.is_time(column.type) or pa.types.is_dictionary(column.type):
         column = column.cast(pa.string())
     if pa.types.is_temporal(column.type):
         return Times(np.full(len(column), np.nan), np.zeros(len(column), np.bool_))
     if not isinstance(first := column[0].as_py(), str) or ":" not in first:
-        times = _from_numbers(numbers(column))
+        times = from_numbers(numbers(column), day_ms)
     elif not (time_format or "").startswith("%Y-%d") and (instants := _from_iso(column)):
         return instants
     else:
         times = _from_clocks(column, day_ms, date_formats)
     if (rest := np.isnan(times.ms)).any():  # Files of one log may differ.
         left = column.filter(to_arrow(rest))
-        clocks = _from_clocks(left, np.broadcast_to(day_ms, len(rest))[rest], date_formats)
-        counted = _from_numbers(numbers(left))
+        left_day_ms = np.broadcast_to(day_ms, len(rest))[rest]
+        clocks, counted = _from_clocks(left, left_day_ms, date_formats), from_numbers(numbers(left), left_day_ms)
         times.ms[rest], times.local[rest] = np.fmax(clocks.ms, counted.ms), clocks.local | counted.local
     return times
 
@@ -102,23 +105,61 @@ def _from_timestamps(column: pa.ChunkedArray) -> Times:
     return Times(ms, np.full(len(ms), column.type.tz is None))
 
 
-def _by_format(column: pa.ChunkedArray, time_format: str, day_ms: Floats | float) -> Times:
-    text = pc.utf8_trim(column.cast(pa.string()), PADDING)
-    if time_format == "%H%M%S":  # A number loses the zeros of the small hours.
-        text = pc.utf8_lpad(text, 6, "0")
-    times = _from_timestamps(pc.strptime(text, time_format, "ms", error_is_null=True))
-    return times if re.search("%[YyFD]", time_format) else Times(times.ms % DAY_MS + day_ms, times.local)
+def digit_count(time_format: str) -> int:
+    """How many digits a format of digits alone takes, with three for %f; 0 for any other."""
+    fields = re.findall("%.|.", time_format)
+    return sum(map(_DIGITS.__getitem__, fields)) if set(fields) <= _DIGITS.keys() else 0
 
 
-def _from_numbers(values: Floats) -> Times:
-    """Seconds, milliseconds, microseconds or nanoseconds: no two give a date between 1974 and 5000."""
-    local = np.zeros(len(values), np.bool_)
+def by_format(column: pa.ChunkedArray, time_format: str, day_ms: Floats | float) -> Times:
+    text, fraction_ms = pc.utf8_trim(as_text(column), PADDING), np.zeros(1)
+    before, has_fraction, after = time_format.partition("%f")
+    if width := digit_count(time_format):  # A number loses the zeros of the small hours, or of the first days.
+        text = pc.utf8_lpad(text, width, "0")
+    if has_fraction:  # which Arrow's strptime lacks
+        before, mark = (before[:-1], "[.,]") if before.endswith((".", ",")) else (before, "")
+        width = digit_count(before)
+        start = rf"\d{{{'1,' if mark else ''}{width}}}" if width else _as_pattern(before)
+        parts = pc.extract_regex(text, rf"^(?P<start>{start})(?:{mark}(?P<part>\d+))?(?P<end>{_as_pattern(after)})$")
+        start_text, part, end = whole(parts).flatten()
+        text = pc.binary_join_element_wise(
+            pc.utf8_lpad(start_text, width, "0"), end, pc.utf8_slice_codeunits(end, 0, 0)
+        )
+        fraction_ms = np.rint(np.nan_to_num(numbers(part) / 10 ** numbers(pc.binary_length(part))) * 1000)
+        time_format = before + after
+    ms, local = _from_timestamps(pc.strptime(text, time_format, "ms", error_is_null=True))
+    return Times((ms if re.search("%[YyFD]", time_format) else ms % DAY_MS + day_ms) + fraction_ms, local)
+
+
+def _as_pattern(time_format: str) -> str:
+    """A regular expression that takes as much of a text as this format would."""
+    fields = re.findall("%.|.", time_format.replace("%T", "%H:%M:%S"))
+    return "".join(
+        rf"\d{{1,{_DIGITS[one]}}}" if one in _DIGITS else ".+?" if one[1:] else re.escape(one) for one in fields
+    )
+
+
+def is_time_of_day(column: pa.ChunkedArray) -> bool:
+    """Whether numbers are too small to hold a date."""
+    return not pa.types.is_temporal(column.type) and bool((numbers(column[:100]) < GPS_ERA_MS / 1000).any())
+
+
+def from_numbers(values: Floats, day_ms: Floats | float = np.nan) -> Times:
+    """Seconds, milliseconds, microseconds or nanoseconds: no two give a date between 1974 and 5000.
+
+    Where a day is known, small numbers are the seconds since its midnight.
+    """
     if values.max() < 1e11:
-        return Times(np.rint(values * 1e3), local)
-    ms = np.rint(values / np.array([1e-3, 1, 1e3, 1e6])[np.searchsorted([1e11, 1e14, 1e17], values)])
-    local = (values > _COMPACT[0]) & (values < _COMPACT[1])
-    if local.any():
-        ms[local] = _by_format(to_arrow(values[local].astype(np.int64)), "%Y%m%d%H%M%S", np.nan).ms
+        ms, local = np.rint(values * 1e3), np.zeros(len(values), np.bool_)
+    else:
+        ms = np.rint(values / np.array([1e-3, 1, 1e3, 1e6])[np.searchsorted([1e11, 1e14, 1e17], values)])
+        if (local := (values > _COMPACT[0]) & (values < _COMPACT[1])).any():
+            seconds, part = np.divmod(values[local], 1)
+            compact = by_format(to_arrow(seconds.astype(np.int64)), "%Y%m%d%H%M%S", np.nan)
+            ms[local] = compact.ms + np.rint(part * 100) * 10  # A float has no room for a finer fraction.
+    if not np.isnan(day_ms).all():
+        of_day = (values >= 0) & (values < LONGEST_DAY_S) & ~np.isnan(day_ms)
+        ms, local = np.where(of_day, ms + day_ms, ms), local | of_day
     return Times(ms, local)
 
 
@@ -140,7 +181,7 @@ def _offset_ms(offset: str) -> float:
     return int(found[1] + "60000") * (int(found[2]) * 60 + int(found[3] or 0)) if found else 0
 
 
-def to_instants(local_ms: Floats, zone: str, vehicle: Ints) -> Floats:
+def to_instants(local_ms: Floats, zone: dt.tzinfo, vehicle: Ints) -> Floats:
     """Unix times of clock readings. NaN if the clocks skipped it, or showed it twice and order is no help."""
     first_ms, second_ms = (_zone_offset_ms(local_ms + fold * DAY_MS, DAY_MS, zone, fold) for fold in (0, 1))
     changing = first_ms != second_ms  # The day begins and ends with different offsets.
@@ -155,11 +196,11 @@ def to_instants(local_ms: Floats, zone: str, vehicle: Ints) -> Floats:
     return instants
 
 
-def _zone_offset_ms(local_ms: Floats, step_ms: int, zone: str, fold: int) -> Ints:
+def _zone_offset_ms(local_ms: Floats, step_ms: int, zone: dt.tzinfo, fold: int) -> Ints:
     """The offset from UTC at the start of each reading's step. PyArrow would need the system's zone files."""
     steps = to_arrow(local_ms.astype(np.int64) // step_ms).dictionary_encode()
     starts_ms = (as_numpy(steps.dictionary) * step_ms).clip(-LATEST_MS, LATEST_MS)
-    epoch = dt.datetime(1970, 1, 1, tzinfo=ZoneInfo(zone))
+    epoch = dt.datetime(1970, 1, 1, tzinfo=zone)
     starts = [(epoch + dt.timedelta(milliseconds=ms)).replace(fold=fold) for ms in starts_ms.tolist()]
     return np.array([start.utcoffset() for start in starts], "m8[ms]").astype(np.int64)[as_numpy(steps.indices)]
 

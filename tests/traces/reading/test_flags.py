@@ -5,6 +5,7 @@ from irl_dist.traces.clean import check_flag
 from irl_dist.traces.fixes import OTHER
 from tests.traces.sample_logs import (
     HEADER,
+    START_S,
     ZONE,
     as_text,
     fleet,
@@ -78,11 +79,69 @@ def test_a_third_value_is_counted_and_is_neither_state(tmp_path, settings):
     assert (rows, tally.other_flags) == (with_third(OTHER), {"3": 10})
 
 
-def test_a_head_count_is_asked_about(tmp_path):
-    path = write(tmp_path / "log.csv", [(*row[:4], row[4] * (1 + at % 9)) for at, row in enumerate(ROWS)])
-    with pytest.raises(InputError, match="--occupied-values"):
-        read(path)
-    assert read(path, occupied_values="1,2,3,4,5,6,7,8,9")[0] == ROWS
+def with_flags(flags, vehicles=("a", "b"), **shape):
+    """Cabs that drive, and show these flags in turn, each for five fixes."""
+    return [(*row[:4], flags[at // 5 % len(flags)]) for at, row in enumerate(fleet(vehicles, 120, **shape))]
+
+
+@pytest.mark.parametrize("name", ["occupancy", "passenger_count"])
+@pytest.mark.parametrize("counts", [(0, 1, 0, 2), (0, 1, 0, 1, 0, 1, 0, 2), (0, 1, 0, 3, 0, 4), (0, 1, 2, 1)])
+def test_a_count_of_passengers_is_occupied_from_one_on(tmp_path, name, counts):
+    rows, tally = read(write(tmp_path / "log.csv", as_text(with_flags(counts), (*HEADER[:4], name))))
+    assert (rows, tally.other_flags) == (with_flags([min(count, 1) for count in counts]), {})
+
+
+def test_values_under_which_positions_freeze_are_no_passengers_however_many(tmp_path):
+    frozen = with_flags((2, 3), "xyz", stand=120)
+    rows, tally = read(write(tmp_path / "log.csv", with_flags((0, 1)) + frozen))
+    assert rows == with_flags((0, 1)) + respelled(frozen, occupied=lambda _: OTHER)
+    assert tally.other_flags == {"2": 180, "3": 180}
+
+
+def test_a_value_that_always_leads_to_a_pickup_is_no_passenger(tmp_path):
+    assert read(write(tmp_path / "log.csv", with_flags((0, 0, 2, 1))))[0] == with_flags((0, 0, OTHER, 1))
+
+
+@pytest.mark.parametrize("name", ["status", "occupied"])
+def test_a_minority_of_inverted_days_neither_flips_nor_refuses_the_log(tmp_path, name):
+    """Their cabs come first, and stand longer than all the others together."""
+    truth = []
+    for day in range(10):
+        rows = fleet(start_s=START_S + day * 86400, fixes=400, stand=380 if day < 3 else 25)
+        truth += (rows := spelled(rows, 1, 0) if day < 3 else rows)
+        write(tmp_path / f"{day}.csv", as_text(rows, (*HEADER[:4], name)))
+    rows, tally = read(tmp_path)
+    check_flag(tally)
+    assert rows == sorted(truth)
+
+
+def test_one_files_codes_do_not_change_what_anothers_header_says(tmp_path):
+    write(tmp_path / "a.csv", as_text(STANDING, (*HEADER[:4], "status")))
+    write(tmp_path / "b.csv", as_text(spelled(fleet(["别"]), 1, 0), (*HEADER[:4], "vacant")))
+    assert read(tmp_path)[0] == sorted(STANDING + fleet(["别"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "columns"),
+    [
+        ("GPS valid", 1, 0, None),
+        ("gps_status", "A", "V", None),
+        ("fix_quality", 2, 0, None),
+        ("is_stale", "false", "true", None),
+        ("gut", 1, 0, ",".join([*HEADER, "valid"])),
+    ],
+)
+def test_fixes_that_are_marked_as_stale_are_dropped_and_counted(tmp_path, name, good, bad, columns):
+    marked = [(*row, bad if 10 <= at < 15 else good) for at, row in enumerate(ROWS)]
+    rows, tally = read(write(tmp_path / "log.csv", as_text(marked, (*HEADER, name))), columns=columns)
+    assert (rows, tally.dropped) == (ROWS[:10] + ROWS[15:], {"marked as stale or invalid": 5})
+
+
+def test_a_column_that_marks_all_fixes_is_ignored_and_one_that_marks_most_is_asked_about(tmp_path):
+    header = (*HEADER, "gps_status")
+    assert read(write(tmp_path / "log.csv", as_text([(*row, 0) for row in ROWS], header)))[0] == ROWS
+    with pytest.raises(InputError, match=r"marks 90%.*stale if 1"):
+        read(write(tmp_path / "log.csv", as_text([(*r, int(at < 18)) for at, r in enumerate(ROWS)], header)))
 
 
 def test_a_blank_may_be_listed_as_a_state(tmp_path):

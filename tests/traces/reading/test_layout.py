@@ -1,5 +1,9 @@
+import csv
+
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pyarrow import parquet
 
 from irl_dist.errors import InputError
@@ -95,6 +99,11 @@ def test_files_of_one_log_may_differ_in_layout_and_format(tmp_path):
         (as_text([]), {}, "holds no fixes"),
         ("", {}, "log.csv: empty"),
         (b"PK\x03\x04\0\0", {}, "log.csv: an archive"),
+        ('[{"time": 1526529600, "lon": 121.4001, "lat": 31.2001}]', {}, "not one object a line"),
+        ('{"time": 1526529600, "at": {"lon": 121.4001, "lat": 31.2001}}', {}, "not nested"),
+        ('<?xml version="1.0"?>\n<gpx>', {}, "log.csv: XML"),
+        ('cab,time,path\n7,1526529600,"[[121.4001,31.2001],[121.4002,31.2002]]"', {}, "a row is a whole trip"),
+        (as_text([("8.62345E+14", *r[1:]) for r in ROWS]), {}, "log.csv holds '8.62345E.14'.*spreadsheet"),
         (b"\x89PNG\0\0", {}, "log.csv: not text"),
         (b"PAR1 and no more", {}, "log.csv is damaged"),
     ],
@@ -127,6 +136,19 @@ def test_a_damaged_line_costs_one_row_and_names_its_file(tmp_path, line, reason)
     text = as_text(ROWS[:90]).encode() + line + b"\n" + as_text(ROWS[90:], None).encode()
     rows, tally = read(write(tmp_path / "log.csv", text))
     assert (rows, tally.dropped, tally.damaged_files) == (ROWS, {reason: 1}, {"log.csv": 1})
+
+
+@settings(max_examples=30)
+@given(st.sets(st.integers(0, 29), max_size=4), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]), st.booleans())
+def test_each_open_quote_costs_its_own_line_and_no_other(tmp_path_factory, cut, quoting, with_long_note):
+    truth = fleet(["a"], 40)
+    notes = ["two\nlines" if with_long_note and at == 35 else "x" for at in range(40)]
+    lines = [as_text([(*row, note)], None, quoting=quoting) for row, note in zip(truth, notes, strict=True)]
+    for at in cut:
+        lines[at] = lines[at].rpartition(",")[0] + ',"cut\n'
+    path = write(tmp_path_factory.mktemp("quotes") / "log.csv", as_text([], (*HEADER, "note")) + "".join(lines))
+    rows, tally = read(path)
+    assert (rows, tally.rows_read) == ([row for at, row in enumerate(truth) if at not in cut], 40)
 
 
 @pytest.mark.parametrize("damage", ["", "\n\n", "15265\n", '"15265\n'])

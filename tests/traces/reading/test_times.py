@@ -1,4 +1,5 @@
 import datetime as dt
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -6,11 +7,15 @@ import pytest
 from pyarrow import parquet
 
 from irl_dist.errors import InputError
+from irl_dist.settings.logs import LogSettings
+from irl_dist.traces.batches import vehicle_batches
+from irl_dist.traces.logs import plan_logs
 from irl_dist.traces.reading.times import to_instants
 from tests.traces.sample_logs import (
     HEADER,
     START_S,
     ZONE,
+    as_rows,
     as_text,
     fleet,
     local,
@@ -86,7 +91,116 @@ def test_a_given_format_overrules_iso_8601(tmp_path):
 def test_a_year_of_clock_readings_gives_back_its_instants(zone):
     truth_s = np.arange(START_S - 200 * 86400, START_S + 200 * 86400, 290)
     local_s = truth_s + [local(time_s, zone).utcoffset().total_seconds() for time_s in truth_s.tolist()]
-    assert (to_instants(local_s * 1000, zone, np.zeros(len(truth_s), int)) == truth_s * 1000).all()
+    assert (to_instants(local_s * 1000, ZoneInfo(zone), np.zeros(len(truth_s), int)) == truth_s * 1000).all()
+
+
+@pytest.mark.parametrize("columns", [None, ",".join(HEADER)])
+@pytest.mark.parametrize(
+    ("name", "zone"),
+    [
+        ("Time (UTC+10)", "Etc/GMT-10"),
+        ("time_gmt", "UTC"),
+        ("Timestamp GMT−03:00", "Etc/GMT+3"),
+        ("time [+0545]", "Asia/Kathmandu"),
+        ("time (UTC+5.5)", "Asia/Kolkata"),
+        ("time_utc_plus_2", "Etc/GMT-2"),
+        ("time_utc8", ZONE),
+        ("Date/Time (America/New_York)", "America/New_York"),
+        ("time (Etc/GMT+8)", "Etc/GMT+8"),
+        ("timestampJST", "Asia/Tokyo"),
+        ("Time (CST)", ZONE),
+        ("Time (Z)", "UTC"),
+        ("Time (local)", ZONE),
+    ],
+)
+def test_a_zone_in_the_header_holds_however_it_is_spelt(tmp_path, name, zone, columns):
+    for file, header, rows, clock in (("a", name, ROWS[:90], zone), ("b", "time", ROWS[90:], ZONE)):
+        rows = respelled(rows, time=lambda t, clock=clock: f"{local(t, clock):%F %T}")
+        write(tmp_path / file, as_text(rows, ("vehicle", header, *HEADER[2:])))
+    assert read(tmp_path, timezone=ZONE, columns=columns)[0] == ROWS
+
+
+@pytest.mark.parametrize("name", ["Time (PST)", "time_ist", "Local time (UTC-8)", "time (XYT)"])
+def test_a_zone_that_could_mean_two_things_is_asked_about(tmp_path, name):
+    rows = respelled(ROWS, time=lambda t: f"{local(t, 'Asia/Kolkata'):%F %T}")
+    path = write(tmp_path / "log.csv", as_text(rows, ("vehicle", name, *HEADER[2:])))
+    with pytest.raises(InputError, match=r"log\.csv names its times.*--log-timezone"):
+        read(path, timezone="America/Los_Angeles")
+    assert read(path, timezone="America/Los_Angeles", log_timezone="Asia/Kolkata")[0] == ROWS
+
+
+def test_sparks_timestamps_are_instants(tmp_path):
+    table = pa.table(list(zip(*ROWS, strict=True)), names=HEADER)
+    table = table.set_column(1, "time", table[1].cast(pa.timestamp("s")))
+    parquet.write_table(table, tmp_path / "log", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read(tmp_path, timezone=ZONE)[0] == ROWS
+
+
+@pytest.mark.parametrize("fixes", [3, 60])
+@pytest.mark.parametrize("pattern", ["%y%m%d%H%M%S", "%d%m%Y%H%M%S", "%Y%m%d%H%M", "%Y%m%d%H%M%S%f", "%H%M%S"])
+def test_a_clocks_digits_are_refused_with_the_format_that_reads_them(tmp_path, pattern, fixes):
+    truth = fleet(["a"], fixes, START_S - 3 * 3600)
+    path = write(tmp_path / "log.csv", respelled(truth, time=lambda t: int(written(pattern.replace("%f", "000"))(t))))
+    settings = {"timezone": ZONE, "log_date": "2018-05-17" if pattern == "%H%M%S" else None, "needs_flag": False}
+    with pytest.raises(InputError, match=f"clock's digits.*--time-format '{pattern}'"):
+        read(path, **settings)
+    assert read(path, time_format=pattern, **settings)[0] == truth
+
+
+def test_digits_that_also_make_a_recent_unix_time_are_known_by_their_minutes(tmp_path):
+    path = write(tmp_path / "log.csv", respelled(fleet(["a"], 200), time=written("17%m%d%H%M")))
+    with pytest.raises(InputError, match="--time-format '%y%m%d%H%M'"):
+        read(path, timezone=ZONE)
+
+
+@pytest.mark.parametrize("step_s", [1, 20, 100, 300])
+def test_unix_times_that_begin_like_a_date_are_not_refused(tmp_path, step_s):
+    truth = fleet(["a"], 120, 1_503_150_800, step_s)
+    assert read(write(tmp_path / "log.csv", truth))[0] == truth
+
+
+@pytest.mark.parametrize("needs_flag", [True, False])
+def test_seconds_since_midnight_need_their_date(tmp_path, needs_flag):
+    path = write(tmp_path / "log.csv", respelled(ROWS, time=lambda t: t - START_S + 12 * 3600))
+    with pytest.raises(InputError, match=r"1970.*--log-date"):
+        read(path, timezone=ZONE, needs_flag=needs_flag)
+    assert read(path, timezone=ZONE, log_date="2018-05-17", needs_flag=needs_flag)[0] == ROWS
+
+
+@pytest.mark.parametrize("pattern", ["%Y%m%d%H%M%S.%f", "%y%m%d%H%M%S%f", "%H:%M:%S,%f %d/%m/%Y", "%d%b%Y:%H:%M:%S:%f"])
+def test_a_format_may_hold_fractions_of_a_second(tmp_path, pattern):
+    truth = respelled(ROWS, time=lambda t: t + t % 8 / 8)
+    path = write(tmp_path / "log.csv", respelled(truth, time=written(pattern)))
+    assert read(path, timezone=ZONE, time_format=pattern)[0] == truth
+
+
+@pytest.mark.parametrize("name", ["{day:02}.csv", "2018-05-{day:02}.csv"])
+def test_a_file_with_day_and_month_the_other_way_round_is_named(tmp_path, name):
+    def save(day, pattern):
+        rows = fleet(["a"], 3, START_S + (day - 17) * 86400)
+        write(tmp_path / name.format(day=day), respelled(rows, time=written(f"{pattern} %H:%M:%S")))
+        return rows
+
+    truth = [row for day in range(1, 18) for row in save(day, "%d/%m/%Y")]
+    assert read(tmp_path, timezone=ZONE)[0] == truth
+    save(9, "%m/%d/%Y")
+    with pytest.raises(InputError, match=r"09\.csv holds 05/09/2018, which seems to mean 2018-05-09.*13\.csv"):
+        read(tmp_path, timezone=ZONE)
+
+
+def test_a_year_of_daily_files_in_one_order_is_believed(tmp_path):
+    truth = []
+    for day in range(0, 345, 3):
+        truth += (rows := fleet(["a"], 2, START_S + (day - 136) * 86400))
+        write(tmp_path / f"{day}.csv", respelled(rows, time=written("%m/%d/%Y %H:%M:%S")))
+    assert read(tmp_path, timezone=ZONE)[0] == truth
+
+
+def test_local_times_are_kept_as_they_are_where_no_zone_is_needed(tmp_path):
+    path = write(tmp_path / "log.csv", respelled(ROWS, time=written("%Y-%m-%d %H:%M:%S")))
+    plan = plan_logs(path, LogSettings(), needs_zone=False)
+    ((fixes, _),) = vehicle_batches(plan)
+    assert (plan.has_zone, as_rows(fixes)) == (False, respelled(ROWS, time=lambda t: t + 8 * 3600))
 
 
 def test_a_column_named_utc_is_not_local(tmp_path):
@@ -125,7 +239,7 @@ def test_one_file_outside_the_sample_settles_day_and_month(tmp_path):
 def test_both_orders_in_one_log_are_refused(tmp_path):
     write(tmp_path / "a.csv", respelled(ROWS, time=written("%d/%m/%Y %H:%M:%S")))
     write(tmp_path / "b.csv", respelled(ROWS, time=written("%m/%d/%Y %H:%M:%S")))
-    with pytest.raises(InputError, match="another order"):
+    with pytest.raises(InputError, match=r"a\.csv.*b\.csv.*another order|b\.csv.*a\.csv.*another order"):
         read(tmp_path, timezone=ZONE)
 
 
