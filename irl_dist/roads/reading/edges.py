@@ -14,7 +14,7 @@ from irl_dist.columns import dense_numbers, to_arrow, to_numpy, to_strings, whol
 from irl_dist.errors import InputError
 from irl_dist.roads.network import UNVERIFIED, Network
 from irl_dist.roads.reading import labels, limits, rows
-from irl_dist.roads.reading.dialects import in_osm_words
+from irl_dist.roads.reading.dialects import MIN_LINES_WITH_A_TWO_WAY, in_osm_words
 from irl_dist.roads.reading.geofile import Shapes, find_column
 from irl_dist.roads.reading.junctions import points_of
 from irl_dist.roads.reading.lines import NO_STREETS
@@ -76,6 +76,8 @@ def _legal_rows(
     is_directed = has_row_per_direction or labels.column_of(spoken, "oneway") is None
     forward, backward, unverified = labels.row_directions(spoken, is_directed, done, are_chosen=True)
     backward &= ~(is_doubled & np.isin(opposite, drawn[forward]))
+    if is_directed and not is_doubled.any() and len(table) >= MIN_LINES_WITH_A_TWO_WAY:
+        unverified = everywhere  # Its rows are more likely streets, drawn in no particular direction.
     return spoken, forward, backward, unverified | _marked_unverified(table)
 
 

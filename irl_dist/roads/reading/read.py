@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 _OSM_SUFFIX = re.compile(r"\.(pbf|o5m|(?:osm|xml)(?:\.bz2|\.gz)?)$")
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 MIN_CORE_SHARE = 0.5  # A city's streets hang together: far more than this lie in the core.
+MIN_USABLE_CORE_SHARE = 0.1  # With less, the lines are not joined, and advice would keep to a few blocks.
+MIN_ROADS_OF_A_TOWN = 200  # A smaller cutting from a map may well hold no round trip.
 
 
 def read_roads(path: str | Path, area: limits.Area | None = None, settings: RoadSettings | None = None) -> Network:
@@ -52,6 +54,7 @@ def read_and_count(
             network = network_of(read_graphml(file), area, settings, done)
         else:
             network = network_of(read_features(file, lines_only=True), area, settings, done)
+        _check_joined(network)
     if network.core.mean() < MIN_CORE_SHARE:
         log.warning(
             "Only %d of the %d roads in %s can all be reached from one another, and advice keeps to those. "
@@ -65,6 +68,15 @@ def read_and_count(
             *(path, network.unverified.sum(), len(network)),
         )
     return network, +done
+
+
+def _check_joined(network: Network) -> None:
+    if len(network) >= MIN_ROADS_OF_A_TOWN and network.core.mean() < MIN_USABLE_CORE_SHARE:
+        raise InputError(
+            f"Only {network.core.sum():,} of its {len(network):,} roads can all be reached from one another. Give "
+            "lines a shared point or node id wherever they meet. A table with edge_id, u and v needs a row for each "
+            "direction, or a column oneway."
+        )
 
 
 @contextmanager

@@ -53,10 +53,11 @@ def restricted_routes(network: Network, way: Ints, restrictions: list[Restrictio
     forbidden: list[Route] = []
     for rule in restrictions:
         routes = graph.routes(rule)
+        banned = routes
         if rule.kind.startswith("only_"):
-            routes = _departures(network, routes) if routes else graph.turns_instead(rule)
-        done["restrictions_applied" if routes else "restrictions_off_the_network"] += 1
-        forbidden += routes
+            banned = _departures(network, routes) if routes else graph.turns_instead(rule)
+        done["restrictions_applied" if routes or banned else "restrictions_off_the_network"] += 1
+        forbidden += banned
     return forbidden
 
 
@@ -98,7 +99,9 @@ class _Graph:
 
     def turns_instead(self, rule: Restriction) -> list[Route]:
         """Where the only way allowed is closed to taxis or off the map, the other turns stay banned."""
-        entries = [] if rule.via_node is None else self.roads_of(rule.from_way, rule.via_node)
+        entries = self.roads_of(rule.from_way, rule.via_node)
+        if rule.via_node is None:
+            entries = [road for road in entries if set(self.way[next_roads(self.network, road)]) & {*rule.via_ways}]
         if len(entries) != 1 or any(self.roads_of(way) for way in rule.to_ways):
             return []
         return [(entries[0], onward) for onward in next_roads(self.network, entries[0])]

@@ -5,7 +5,7 @@ from irl_dist.pipeline.roads import prepare_roads
 from irl_dist.roads.network import Network
 from irl_dist.roads.reading.read import read_roads
 from irl_dist.settings.roads import RoadSettings
-from tests.roads.maps import CROSS, banned, both_ways, ends, save, with_ids
+from tests.roads.maps import CROSS, banned, both_ways, ends, grid, save, with_ids
 
 ARMS = [(0, 1), (0, 2), (0, 3), (0, 4)]
 BOTH_IN_OUT_NEITHER = {(0, 1), (1, 0), (2, 0), (0, 3)}
@@ -149,3 +149,12 @@ def test_a_table_with_a_row_per_direction_keeps_its_streets_as_they_are(read):
     network = read({"edge_id": range(6), "oneway": [False] * 6, "highway": classes}, paths)
     assert (ends(network), unverified(network)) == (paths[:5], {(0, 3)})
     assert read({"edge_id": range(6)}, paths).unverified.all()
+
+
+def test_streets_with_ids_and_no_directions_are_not_trusted_to_be_one_way(tmp_path):
+    places, streets = grid(12)
+    columns = {"edge_id": range(len(streets)), "highway": ["primary"] * len(streets)}
+    with pytest.raises(InputError, match="Only 0 of its 264 roads"):
+        read_roads(save(with_ids(places, streets, **columns), tmp_path / "m.parquet"))
+    mixed = [(u, v) if (u // 12 if v == u + 1 else u) % 2 else (v, u) for u, v in streets]
+    assert read_roads(save(with_ids(places, mixed, **columns), tmp_path / "m.parquet")).unverified.all()
