@@ -15,7 +15,7 @@ from irl_dist.errors import InputError
 from irl_dist.roads.network import Network
 from irl_dist.roads.reading import labels, limits
 from irl_dist.roads.reading.chains import SEPARATORS
-from irl_dist.roads.reading.geofile import Features, Shapes, find_column, read_features
+from irl_dist.roads.reading.geofile import Features, Shapes, find_column, plain_name, read_features
 from irl_dist.roads.reading.read import opened
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ def _listed(network: Network, features: Features) -> Bools:
         entries = [(int(row), item) for row in np.flatnonzero(is_left) for item in lists[numbers[row]]]
         if not entries:
             continue
-        if header.strip().lower() in _OSM_HEADERS and not find_column(network.attributes, "source_ids", *_OSM_HEADERS):
+        if plain_name(header) in _OSM_HEADERS and not find_column(network.attributes, "source_ids", *_OSM_HEADERS):
             raise InputError(f"It lists roads by {header}, which the road file lacks. List them by edge_id or name.")
         rows, wanted = zip(*entries, strict=True)
         is_left[list(rows)] = False
@@ -102,6 +102,8 @@ def _having(network: Network, key: str, wanted: pa.Array) -> tuple[Bools, Ints]:
 
 def _words(texts: pa.Array, key: str) -> tuple[pa.Array, Ints]:
     """The values to compare, and the row of each. A merged road has several names and source ids."""
+    if key != "name":  # pandas writes the ids of a column with gaps as 17.0.
+        texts = pc.replace_substring_regex(texts, r"^(-?\d{1,15})\.0$", r"\1")
     if key not in SEPARATORS:
         return texts, np.arange(len(texts))
     parts = pc.split_pattern(texts, ";")

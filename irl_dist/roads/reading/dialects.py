@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from irl_dist.columns import to_numpy, to_strings
 from irl_dist.errors import InputError
 from irl_dist.roads.reading import access, labels
-from irl_dist.roads.reading.geofile import find_column
+from irl_dist.roads.reading.geofile import find_column, plain_name
 from irl_dist.settings.roads import RoadSettings
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def _with_classes(table: pa.Table, settings: RoadSettings) -> pa.Table:
 def _named(table: pa.Table, role: str, wanted: str | None) -> str | None:
     if not wanted:
         return None
-    if name := find_column(table, wanted.strip().lower()):
+    if name := find_column(table, plain_name(wanted)):
         return name
     near = get_close_matches(wanted, table.column_names, n=8, cutoff=0)
     raise InputError(f"It has no column {wanted!r}, which --{role}-column names. It has {', '.join(map(repr, near))}.")

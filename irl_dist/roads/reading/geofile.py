@@ -93,9 +93,14 @@ def _check_text(table: pa.Table, path: Path) -> None:
         ) from error
 
 
+def plain_name(header: str) -> str:
+    """`Edge ID` as `edge_id`."""
+    return header.strip().lower().replace(" ", "_").replace("-", "_")
+
+
 def find_column(table: pa.Table, *names: str) -> str | None:
     """The table's spelling of the first of these names that it has, in any case."""
-    spelled = {name.strip().lower(): name for name in reversed(table.column_names)}
+    spelled = {plain_name(name): name for name in reversed(table.column_names)}
     return next((spelled[name] for name in names if name in spelled), None)
 
 
@@ -123,7 +128,7 @@ def to_degrees(shapes: Shapes, crs: Any) -> Shapes:
 
 def _read_csv(path: Path, headers: set[str]) -> tuple[pa.Table, list[int]]:
     found = read_table(
-        path, "it", lambda cells: not headers.isdisjoint(map(str.lower, cells)), limits.MAX_CSV_CHARACTERS
+        path, path.name, lambda cells: not headers.isdisjoint(map(plain_name, cells)), limits.MAX_CSV_CHARACTERS
     )
     if found is None:
         raise InputError(f"It has no known header. Name a column one of {', '.join(sorted(headers))}.")

@@ -14,13 +14,13 @@ from irl_dist.columns import dense_numbers, to_arrow, to_numpy, to_strings, whol
 from irl_dist.roads.network import OSM_CREDIT
 from irl_dist.roads.reading import access
 from irl_dist.roads.reading.chains import SEPARATORS
-from irl_dist.roads.reading.geofile import find_column
+from irl_dist.roads.reading.geofile import find_column, plain_name
 
 CREDIT_KEY = b"irl-dist:credit"
 LABELS = ("name", "highway", "source_ids")
 SPELLINGS = {
     "highway": ("highway", "fclass", "tag_value"),
-    "oneway": ("oneway", "one_way", "one-way"),
+    "oneway": ("oneway", "one_way"),
     "motor_vehicle": ("motor_vehicle", "motor_vehi"),  # A Shapefile cuts names to ten letters.
     "name": ("name", "street_name", "road_name", "street", "osm_name"),
     "source_ids": ("source_ids", "osmid", "osm_id", "edge_id", "link_id", "id", "objectid", "gid"),
@@ -41,14 +41,14 @@ def column_of(table: pa.Table, key: str, may_be_packed: bool = True) -> pa.Chunk
 
 def with_column(table: pa.Table, key: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
     """The table with this column for a tag, in place of one of the same name."""
-    return table.drop_columns([name for name in table.column_names if name.strip().lower() == key]).append_column(
+    return table.drop_columns([name for name in table.column_names if plain_name(name) == key]).append_column(
         key, column
     )
 
 
 def direction_columns(table: pa.Table) -> list[str]:
-    """The names, in lower case, of the columns that speak of a line's direction as it is drawn."""
-    return [name.lower() for name in table.column_names if re.search("one.?way|forward|backward", name.lower())]
+    """The plain names of the columns that speak of a line's direction as it is drawn."""
+    return [plain_name(name) for name in table.column_names if re.search("one.?way|forward|backward", name.lower())]
 
 
 def distinct_lists(column: pa.ChunkedArray) -> tuple[list[list[str]], pa.Array]:

@@ -11,7 +11,7 @@ from irl_dist.arrays import Bools
 from irl_dist.columns import dense_numbers, to_numpy, whole
 from irl_dist.errors import InputError
 from irl_dist.roads.network import UNVERIFIED
-from irl_dist.roads.reading.geofile import Shapes, find_column
+from irl_dist.roads.reading.geofile import Shapes, find_column, plain_name
 from irl_dist.roads.reading.junctions import drawn_backwards
 
 BANNED_COLUMN, CORE_COLUMN = "banned_turns", "in_core"
@@ -78,6 +78,6 @@ def with_plain_columns(columns: dict[str, pa.Array], table: pa.Table, *stale: st
         if pa.types.is_dictionary(field.type):
             column = column.cast(field.type.value_type)
         is_plain = any(test(column.type) for test in tests) and not field.name.startswith("__")
-        if is_plain and field.name.strip().lower() not in taken:
+        if is_plain and plain_name(field.name) not in taken:
             columns = columns | {field.name: column}
     return pa.Table.from_arrays(list(columns.values()), list(columns))

@@ -43,6 +43,7 @@ def test_shapes_close_the_roads_that_they_cover_and_not_those_that_cross(network
         (f"osm_id\n{2**53 + 1}\n", both_ways([(0, 1)])),
         ("name\nTÖÖLÖ\n", both_ways([(0, 1)])),
         ("name\nTo\u0308o\u0308lo\u0308\n", both_ways([(0, 1)])),
+        ("Edge ID,Name\n1.0,Rua Nova\n", [(1, 2)]),
         ("name\nrua nova", both_ways([(0, 1), (1, 2)])),
         ('name\n"Smith, John"', both_ways([(2, 3)])),
         ("name\nSmith, John", both_ways([(2, 3)])),
