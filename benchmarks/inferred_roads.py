@@ -13,35 +13,19 @@ import shapely
 from scipy.spatial import KDTree
 
 from benchmarks import data
+from benchmarks.fixes import clean_fixes, select
+from irl_dist import ragged
 from irl_dist.pipeline.roads import road_shapes
 from irl_dist.roads.network import Network
 from irl_dist.roads.reading.read import read_roads
-from irl_dist.roads.tracing.infer import infer_network
 from irl_dist.settings.logs import LogSettings
-from irl_dist.traces.batches import vehicle_batches
 from irl_dist.traces.fixes import Fixes
-from irl_dist.traces.logs import plan_logs
 from irl_dist.traces.matching import build_matcher, match_fixes
+from irl_dist.traces.traced_roads import trace_roads
 
 NEAR_M, MIN_COSINE, PIECE_DEGREES = 20.0, np.cos(np.pi / 4), 1e-4
 MAPPED_M = 100.0  # Further than this from any real road, the map has no say: it leaves out whole towns.
 HELD_OUT_S = 2 * 86_400
-
-
-def load_fixes() -> tuple[np.ndarray, Fixes]:
-    """The earlier fixes as rows of lon, lat, time and track, and the held-out fixes."""
-    plan = plan_logs(data.san_francisco()[0], LogSettings(columns="lat,lon,occupied,time"))
-    batches, tracks = [], 0
-    for fixes, _ in vehicle_batches(plan):
-        track = tracks + np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
-        batches.append(np.stack([fixes.lon, fixes.lat, fixes.time_s, track]))
-        tracks += len(fixes.vehicles)
-    rows = np.concatenate(batches, axis=1)
-    is_late = rows[2] > rows[2].max() - HELD_OUT_S
-    lon, lat, time_s, track = np.ascontiguousarray(rows[:, is_late])
-    cabs, first = np.unique(track, return_index=True)
-    names, state = [f"{cab:04.0f}" for cab in cabs], np.zeros(len(lon), np.int8)
-    return rows[:, ~is_late], Fixes(names, np.append(first, len(lon)), time_s, lon, lat, state)
 
 
 class Pieces:
@@ -94,16 +78,18 @@ def main() -> None:
     parser.add_argument("--every", type=int, nargs="+", default=[1, 5, 25], help="use every nth cab")
     samples = parser.parse_args().every
     roads = read_roads(data.san_francisco()[1])
-    earlier, later = load_fixes()
+    fixes = clean_fixes(data.san_francisco()[0], LogSettings(columns="lat,lon,occupied,time"))
+    is_late, cab = fixes.time_s > fixes.time_s.max() - HELD_OUT_S, ragged.owners(fixes.vehicle_start)
+    later = select(fixes, is_late)
     real = Pieces(roads, roads, later)
     print(f"Real roads: {len(roads):,}; {real.matched_share:.1%} of {len(later):,} held-out fixes matched")
-    infer_network(*earlier[:, :200_000])  # Compiles the kernel.
+    trace_roads(select(fixes, cab < 5))  # Compiles the kernels.
     for every in samples:
-        lon, lat, time_s, track = np.ascontiguousarray(earlier[:, earlier[3] % every == 0])
+        earlier = select(fixes, ~is_late & (cab % every == 0))
         start = time.process_time()
-        network = infer_network(lon, lat, time_s, track.astype(np.int32))
+        network = trace_roads(earlier)
         seconds = time.process_time() - start
-        print(f"\n{len(lon):,} fixes: {len(network):,} roads, {network.core.mean():.1%} core, {seconds:.1f} s")
+        print(f"\n{len(earlier):,} fixes: {len(network):,} roads, {network.core.mean():.1%} core, {seconds:.1f} s")
         for name, share in compare(Pieces(network, roads, later), real).items():
             print(f"  {name:24}{share:7.1%}")
 

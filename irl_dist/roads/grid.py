@@ -53,8 +53,12 @@ def build_grid(network: Network, cell_m: float = 100.0, margin_m: float = 0.0) -
 
     Of the latter it omits any that, from all of the cell, is farther than the way before or after it.
     """
-    segments = _segments(network)
-    span_m = max(np.ptp(network.x), np.ptp(network.y)) + 2 * margin_m
+    return index_segments(_segments(network), cell_m, margin_m)
+
+
+def index_segments(segments: NDArray[Any], cell_m: float, margin_m: float) -> Grid:
+    """A grid as from `build_grid`, which shares the segments of another."""
+    span_m = max(np.ptp(segments["x"]), np.ptp(segments["y"])) + 2 * (segments["length_m"].max() + margin_m)
     side = min(MAX_SIDE, 1 << int(span_m / cell_m + 1).bit_length())
     counts = np.zeros(side * side + 1, np.int64)
     _list_segments(segments, side, cell_m, margin_m, counts, np.empty(0, np.uint32))

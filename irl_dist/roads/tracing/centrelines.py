@@ -9,10 +9,10 @@ from irl_dist.roads.components import components
 from irl_dist.roads.geometry import Places
 from irl_dist.roads.reading.geofile import Shapes
 
-SMOOTHING_ROUNDS = 6  # Enough to take the steps out of a diagonal of pixels.
+SMOOTHING_ROUNDS = 20  # Enough to take the steps out of a diagonal of pixels, and the wobble out of a wide road.
 JUNCTION_M = 25.0  # Forks closer than this are one junction.
-MIN_DEAD_END_M = 50.0
-SIMPLIFY_M = 3.0
+MIN_DEAD_END_M = 50.0  # Fixes on a shorter one are within the matcher's reach of the street that it leaves.
+SIMPLIFY_M = 3.0  # Well within the error of a fix.
 
 
 def trace_streets(place: Places, links: Ints) -> Shapes:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.geometry import Places
@@ -17,11 +17,12 @@ MIN_TILE_FIXES = 20  # Fewer than this in four square kilometres draw no street.
 
 SPOT_M = 3.5  # Shares a fix with the pixels beside it, so that its place within a pixel hardly matters.
 CROWD = 0.8  # Fixes in a pixel, above which more count for ever less, so that a rank outshines no street.
-ACROSS_M, ALONG_M = 7.0, 40.0  # A stroke spreads fixes along a street, to close the gaps between them.
-BEARINGS = 12
+ACROSS_M, ALONG_M = 7.0, 50.0  # A stroke spreads fixes along a street, to close the gaps between them.
+BEARINGS = 12  # A stroke then misses a street's bearing by less than its own width.
 HAZE, HAZE_M = 0.3, 25.0  # This share of a wider stroke is taken off, to show streets among tall buildings.
 ROUND, ROUND_M = 0.25, 12.0  # This share of a round brush is mixed in, to keep a ridge on the centre line.
 FLOOR = 0.015  # Fixes in a pixel, below which there is no street.
+SPECK_PIXELS = 250  # A lone patch of no more is too small to hold the least island of streets that is kept.
 CREST_PIXELS, CREST_SHARE = 3, 0.7  # So far to each side of a crest, the level has sunk to this share.
 
 _INNER = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
@@ -85,7 +86,7 @@ def _paint(corner: int, counts: Floats) -> Picture:
         ]
     )
     level = (1 - ROUND) * strokes.max(axis=0) + ROUND * nearby
-    row, column = (axis + MARGIN for axis in np.nonzero(level[_INNER] > FLOOR))
+    row, column = (axis + MARGIN for axis in np.nonzero(_without_specks(level > FLOOR)[_INNER]))
     own = level[row, column]
     bearing = bearings[strokes[:, row, column].argmax(axis=0)]
     up, right = (np.rint(CREST_PIXELS * side).astype(np.int64) for side in (np.cos(bearing), -np.sin(bearing)))
@@ -93,6 +94,14 @@ def _paint(corner: int, counts: Floats) -> Picture:
     is_crest = (beside < CREST_SHARE * own) & (nearby[row, column] > own / 2)
     pixel = corner + (row - MARGIN) * ROW + column - MARGIN
     return Picture(pixel, _height(own) - _height(np.array(FLOOR, np.float32)), is_crest)
+
+
+def _without_specks(is_lit: Bools) -> Bools:
+    """Many lit pixels are the blur of stray fixes, which would only slow the search for ridges."""
+    patch, _ = ndimage.label(is_lit)
+    is_kept = np.bincount(patch.ravel()) > SPECK_PIXELS
+    is_kept[patch[[0, -1]]] = is_kept[patch[:, [0, -1]]] = True  # These may go on in the next tile.
+    return is_lit & is_kept[patch]
 
 
 def _height(level: Floats) -> Floats:

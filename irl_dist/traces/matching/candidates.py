@@ -10,6 +10,9 @@ from irl_dist.traces.fixes import MAX_GAP_S
 from irl_dist.traces.matching.model import Routes, Track, Work, at, helper, kernel, prefetch
 
 RADIUS_M = 50.0  # a fix farther than this from every road is off the map
+# Forecourts, car parks and the lanes of housing estates are on few maps. A cab that stays so long in one,
+# so near a road, counts as standing on that road. A cab that drives past takes less time.
+YARD_M, YARD_S = 150.0, 60.0
 CANDIDATES = 8
 STEP_M = 20.0  # a fix nearer than this to where the cab stands shows only jitter…
 STRAY_M = 60.0  # …as does one nearer than this, if either of the next two is back
@@ -21,7 +24,7 @@ DETOUR_M, DETOUR_SHARE, MAX_DETOUR_M = 10.0, 0.04, 90.0
 
 
 @kernel
-def find_candidates(grid: Grid, routes: Routes, track: Track, work: Work) -> int:
+def find_candidates(grid: Grid, yards: Grid, routes: Routes, track: Track, work: Work) -> int:
     """Fill in the fixes worth judging and their candidates. Return the number of those fixes."""
     count, fix, since_m = 0, np.int64(0), 0.0
     while fix < len(track.x):
@@ -31,27 +34,51 @@ def find_candidates(grid: Grid, routes: Routes, track: Track, work: Work) -> int
         judged.fix, judged.until_m = fix, until_m
         judged.scale_m = min(DETOUR_M + DETOUR_SHARE * (since_m + until_m), MAX_DETOUR_M)
         count, fix, since_m = count + 1, following, until_m
-    wrap, per_m = grid.side - 1, 1 / grid.cell_m
     for index in range(count):  # In a loop of their own, many of these reads wait for memory at once.
-        judged = work.judged[index]
-        row, column = math.floor(track.y[judged.fix] * per_m), math.floor(track.x[judged.fix] * per_m)
-        cell = (row & wrap) * grid.side + (column & wrap)
-        judged.listed, judged.listed_end = grid.cell_start[at(cell)], grid.cell_start[at(cell + 1)]
+        _look_up(grid, track, work.judged[index])
     first = 0
     for index in range(count):
         soon, later = work.judged[at(min(index + 1, count - 1))], work.judged[at(min(index + 4, count - 1))]
         prefetch(grid.cell_segments, later.listed)
         prefetch(grid.cell_segments, later.listed_end)
-        work.judged[index].first = first
-        first += _add_candidates(grid, routes, track, work, work.judged[index], np.int64(soon.listed))
+        judged = work.judged[index]
+        judged.first, judged.reach_m, judged.per_error_m = first, RADIUS_M, 1 / GPS_ERROR_M
+        found = _add_candidates(grid, routes, track, work, judged, np.int64(soon.listed))
+        if found == 0 and _lingers(track, np.int64(judged.fix)):
+            _look_up(yards, track, judged)
+            judged.reach_m, judged.per_error_m = YARD_M, RADIUS_M / YARD_M / GPS_ERROR_M
+            found = _add_candidates(yards, routes, track, work, judged, np.int64(judged.listed))
+        first += found
     work.judged[count].fix, work.judged[count].first = fix, first
     return count
 
 
 @helper
-def misfit(away_m: float) -> float:
+def _look_up(grid: Grid, track: Track, judged: Any) -> None:
+    wrap, per_m = grid.side - 1, 1 / grid.cell_m
+    row, column = math.floor(track.y[judged.fix] * per_m), math.floor(track.x[judged.fix] * per_m)
+    cell = (row & wrap) * grid.side + (column & wrap)
+    judged.listed, judged.listed_end = grid.cell_start[at(cell)], grid.cell_start[at(cell + 1)]
+
+
+@helper
+def _lingers(track: Track, fix: int) -> bool:
+    """Whether the cab stays within a yard's width of this fix for longer than it takes to drive past."""
+    x, y, time_s = track.x[fix], track.y[fix], track.time_s
+    first = last = fix
+    while (
+        last + 1 < len(time_s) and time_s[last] - time_s[fix] < YARD_S and _squared(track, last + 1, x, y) < YARD_M**2
+    ):
+        last += 1
+    while first > 0 and time_s[last] - time_s[first] < YARD_S and _squared(track, first - 1, x, y) < YARD_M**2:
+        first -= 1
+    return bool(time_s[last] - time_s[first] >= YARD_S)
+
+
+@helper
+def misfit(judged: Any, away_m: float) -> float:
     """The negative log likelihood of a GPS error: normal, with exponential tails."""
-    errors = away_m * (1 / GPS_ERROR_M)
+    errors = away_m * judged.per_error_m
     normal = min(errors, 2.0)
     return normal * (errors - normal / 2)
 
@@ -103,7 +130,7 @@ def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged
         squared = np.float32(dx * dx + dy * dy)
         ends_here = (beside_m <= along_m) | (dx * segment.onward_east + dy * segment.onward_north <= np.float32(0))
         keys[at(count)] = np.int64(squared.view(np.int32)) << 32 | index  # sorts as the distance does
-        count += (squared <= np.float32(RADIUS_M**2)) & (beside_m > np.float32(0)) & ends_here
+        count += (squared <= judged.reach_m * judged.reach_m) & (beside_m > np.float32(0)) & ends_here
         prefetch(routes.roads, segment.road)
 
     heading, east, north = track.heading[judged.fix], np.float32(0), np.float32(0)
@@ -120,7 +147,7 @@ def _add_candidates(grid: Grid, routes: Routes, track: Track, work: Work, judged
         against = min(east * (east - segment.east) + north * (north - segment.north), np.float32(1))
         new.x, new.y, new.east, new.north = x - dx, y - dy, segment.east, segment.north
         new.offset_m, new.away_m = offset_m, away_m
-        new.misfit_m = (misfit(away_m) + AGAINST_HEADING * against) * judged.scale_m
+        new.misfit_m = (misfit(judged, away_m) + AGAINST_HEADING * against) * judged.scale_m
         new.done_m, new.left_m = offset_m * road.weight, (road.length_m - offset_m) * road.weight
         new.road, new.ahead, new.behind, new.back = segment.road, road.ahead, road.behind, road.back
     return min(count, CANDIDATES)

@@ -35,15 +35,20 @@ class Graph(NamedTuple):
     road_cost: Ints  # int32[roads]
 
 
-def turn_graphs(network: Network, segments: NDArray[Any], number: Ints) -> tuple[Graph, Graph]:
-    """The network's turns with their costs, and the same with every turn reversed. `number` renames roads."""
+def turn_graphs(
+    network: Network, segments: NDArray[Any], number: Ints, toll_m: Floats | float = 0.0
+) -> tuple[Graph, Graph]:
+    """The network's turns with their costs, and the same with every turn reversed. `number` renames roads.
+
+    A road's toll is charged to every turn onto it.
+    """
     first, last = end_segments(network)
     before, after = segments[last[network.turn_from]], segments[first[network.turn_to]]
     bend = 1 - (before["east"] * after["east"] + before["north"] * after["north"])
     bend[np.minimum(before["length_m"], after["length_m"]) == 0] = 0
     # Past a right angle the charge rises to a U-turn's, since a hairpin onto another road is one.
     bend_m = np.interp(bend, [0, 1, 2], [0, RIGHT_ANGLE_M, U_TURN_M])
-    turn_m = np.where(network.u_turn, U_TURN_M, bend_m)
+    turn_m = np.where(network.u_turn, U_TURN_M, bend_m) + np.broadcast_to(toll_m, len(network))[network.turn_to]
     turn_cost, road_cost = _units(turn_m), np.maximum(_units(network.length_m * _class_weights(network)), 1)
     road_cost[number] = road_cost.copy()
 

@@ -13,7 +13,7 @@ import numpy as np
 from irl_dist.arrays import Floats, Ints
 from irl_dist.traces.fixes import MAX_GAP_S
 from irl_dist.traces.matching.arrivals import MAX_STATES, Step, arrive
-from irl_dist.traces.matching.candidates import CANDIDATES, RADIUS_M, STEP_M, distance_m, misfit
+from irl_dist.traces.matching.candidates import CANDIDATES, STEP_M, distance_m, misfit
 from irl_dist.traces.matching.labels import BLOCK
 from irl_dist.traces.matching.model import (
     CANDIDATE,
@@ -169,8 +169,8 @@ def _add_stays(
         old = work.states[at(index)]
         place = work.candidates[old.candidate]
         away_m = distance_m(track, step.fix, place.x, place.y)
-        stood = (away_m <= RADIUS_M + STEP_M) & (misfit(away_m) * judged.scale_m < skip_m)
-        score = old.score + (misfit(away_m) * judged.scale_m if stood else skip_m)
+        stood = (away_m <= judged.reach_m + STEP_M) & (misfit(judged, away_m) * judged.scale_m < skip_m)
+        score = old.score + (misfit(judged, away_m) * judged.scale_m if stood else skip_m)
         # Judged at the following fix, since skipping a spike saves the way back from it too.
         if not score + distance_m(track, following, place.x, place.y) < limit + judged.until_m:
             continue

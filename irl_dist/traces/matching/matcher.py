@@ -7,10 +7,10 @@ import numpy as np
 
 from irl_dist.arrays import Floats
 from irl_dist.errors import InputError
-from irl_dist.roads.grid import Grid, build_grid, sealed
+from irl_dist.roads.grid import Grid, build_grid, index_segments, sealed
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import Fixes
-from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M, find_candidates
+from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M, YARD_M, find_candidates
 from irl_dist.traces.matching.chart import Chart, build_chart
 from irl_dist.traces.matching.costs import UNITS_PER_M, turn_graphs
 from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, quadtree
@@ -26,11 +26,24 @@ PASSES_PER_FIX = 16  # room to begin with; it doubles as needed
 class Matcher(NamedTuple):
     chart: Chart
     grid: Grid
+    yards: Grid  # the same segments, listed as far as a yard may lie from them
     routes: Routes
 
 
-def build_matcher(network: Network) -> Matcher:
-    """Index the network's roads and routes. The result is plain arrays, which threads may share."""
+def build_matcher(network: Network, toll_m: Floats | float = 0.0) -> Matcher:
+    """Index the network's roads and routes.
+
+    Parameters
+    ----------
+    network : Network
+    toll_m : [roads], optional
+        How much farther a route would rather go than turn onto each road.
+
+    Returns
+    -------
+    Matcher
+        Plain arrays, which threads may share.
+    """
     if len(network) >= ROAD_MASK:
         raise InputError(
             f"The network has {len(network):,} roads, over the matcher's limit of {ROAD_MASK - 1:,}. "
@@ -40,7 +53,7 @@ def build_matcher(network: Network) -> Matcher:
     place, level = quadtree(network.x, network.y, network.point_start)
     row = np.argsort(place, kind="stable")
     number = np.argsort(row).astype(np.int32)
-    forward, backward = turn_graphs(network, grid.segments, number)
+    forward, backward = turn_graphs(network, grid.segments, number, toll_m)
     ahead, behind = build_labels(forward, backward, level[row])
     roads = np.empty(len(network), ROAD)
     roads["row"], roads["length_m"], roads["first_turn"] = row, network.length_m[row], network.turn_start[row]
@@ -50,12 +63,13 @@ def build_matcher(network: Network) -> Matcher:
     roads["back"][number[turns_back]] = number[network.reverse[turns_back]]
     routes = Routes(roads, forward.road_cost, number[network.turn_to], ahead.entries, behind.entries)
     grid.segments["road"] = number[grid.segments["road"]]
-    return Matcher(build_chart(network), grid, routes)
+    yards = index_segments(grid.segments, YARD_M, YARD_M)
+    return Matcher(build_chart(network), grid, yards, routes)
 
 
 def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
     """The roads that each vehicle drove. A vehicle's result depends on its own fixes alone."""
-    grid, routes = sealed(matcher.grid), sealed(matcher.routes)
+    grid, yards, routes = sealed(matcher.grid), sealed(matcher.yards), sealed(matcher.routes)
     longest = int(np.diff(fixes.vehicle_start).max(initial=0))
     work = new_work(routes, len(grid.segments), longest)
     chosen, placed = np.empty(longest, np.int32), np.empty(longest, PLACED)
@@ -72,7 +86,7 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
     tracks = sealed(Track(x, y, fixes.time_s, _useful_headings(fixes, x, y)))
     for vehicle, (low, high) in enumerate(pairwise(fixes.vehicle_start.tolist())):
         track = Track._make(column[low:high] for column in tracks)
-        judged = find_candidates(grid, routes, track, work)
+        judged = find_candidates(grid, yards, routes, track, work)
         best = chosen[find_states(routes, track, work, judged, chosen) :]
         while True:
             if len(out.road) < room:

@@ -72,6 +72,8 @@ JUDGED = np.dtype(
         ("first", np.uint32),
         *((name, np.uint32) for name in ("listed", "listed_end")),  # its cell's part of `Grid.cell_segments`
         ("scale_m", np.float32),  # the cost of one unit of misfit
+        ("reach_m", np.float32),  # how far from it the cab may be
+        ("per_error_m", np.float32),  # one over its likely distance from the road
         ("until_m", np.float32),  # the distance to the next such fix
     ]
 )

@@ -108,6 +108,25 @@ def test_a_stretch_off_the_map_splits_the_trace(every_s):
     assert (matched.fix_pass[track[:, 1] < -80] < 0).all()
 
 
+@pytest.mark.parametrize("every_s", [1, 15, 60])
+@pytest.mark.parametrize(("yard_m", "found"), [(120, [[0, 1, 2, 3, 4, 5]]), (220, [[0, 1, 2, 3], [2, 3, 4, 5]])])
+def test_a_stop_in_a_yard_counts_as_standing_on_the_road_beside_it(yard_m, found, every_s):
+    gate, yard = (250, 0), (250, -yard_m)
+    stand = np.add(yard, jitter((600 // every_s, 2), 5))
+    step_m = min(4 * every_s, 100)
+    track = [*along([(50, 0), gate], step_m), *along([gate, yard], step_m), *stand]
+    track += [*along([yard, gate], step_m), *along([gate, (450, 0)], step_m)]
+    matched = matched_on(TOWN, track, every_s=every_s)
+    assert pieces(TOWN, matched) == found
+    assert (matched.seconds[2] > 600) == (len(found) == 1)
+
+
+@pytest.mark.parametrize("every_s", [1, 15, 60])
+def test_a_drive_along_an_unmapped_street_is_not_put_on_the_road_beside_it(every_s):
+    network, _ = town(2, 3000)
+    assert not len(matched_on(network, along([(500, -100), (2500, -100)], 7 * every_s), every_s=every_s).road)
+
+
 @pytest.mark.parametrize("driven", [1, 2])
 def test_of_two_roads_between_the_same_junctions_the_one_driven_is_found(driven):
     places = {0: (-200, 0), 1: (0, 0), 2: (400, 0), 3: (600, 0), 4: (60, 35), 5: (340, 35)}

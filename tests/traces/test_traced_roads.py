@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from irl_dist.errors import InputError
-from irl_dist.roads.tracing.infer import infer_network
+from irl_dist.traces.fixes import Fixes
+from irl_dist.traces.matching import build_matcher, match_fixes
+from irl_dist.traces.traced_roads import trace_roads
 from tests.roads.maps import both_ways, degrees, drawn, grid, metres
 
 SQUARE, STREETS = grid(5, block_m=180)
@@ -34,6 +36,23 @@ def drive(fixes, every_s, noise_m=6.0, cabs=10):
     return *degrees(place.real, place.imag), np.tile(time_s, cabs), np.arange(cabs).repeat(len(time_s))
 
 
+def as_fixes(lon, lat, time_s, track):
+    cabs, first = np.unique(track, return_index=True)
+    names, state = [f"{cab:03}" for cab in cabs], np.zeros(len(lon), np.int8)
+    return Fixes(names, np.append(first, len(lon)), time_s.astype(float), lon, lat, state)
+
+
+def traced(*columns):
+    return trace_roads(as_fixes(*columns))
+
+
+def with_drives(columns, drives, every_s):
+    """The same fixes, and one more cab for each array of places."""
+    place, track = np.concatenate(drives), 100 + np.repeat(np.arange(len(drives)), list(map(len, drives)))
+    more = *degrees(place.real, place.imag), every_s * np.arange(len(place)), track
+    return list(map(np.append, columns, more))
+
+
 def stretches(network):
     """The true roads along which the network's roads run, and None for each road that follows none."""
     nodes, places = list(PLACES), np.array(list(PLACES.values()))
@@ -49,7 +68,7 @@ def stretches(network):
     ("fixes", "every_s", "noise_m"), [(30_000, 1, 4), (10_000, 15, 8), (10_000, 60, 6), (200_000, 20, 12)]
 )
 def test_a_simulated_city_is_recovered_with_its_one_way_streets(fixes, every_s, noise_m):
-    network = infer_network(*drive(fixes, every_s, noise_m))
+    network = traced(*drive(fixes, every_s, noise_m))
     found = stretches(network)
     assert set(found) - {None} == set(ROADS)
     assert len(found) <= len(ROADS) + 4  # One false link cuts two roads and adds two.
@@ -61,7 +80,7 @@ def test_a_parked_cab_and_fixes_on_other_continents_add_no_road():
     parked = degrees(*np.random.default_rng(1).normal([[-600], [300]], 8, (2, 5000)))
     lon, lat = np.append(lon, parked[0]), np.append(lat, parked[1])
     lon[[50, 500]], lat[[50, 500]] = (0, 170.85), (0, -38.73)
-    network = infer_network(lon, lat, np.append(time_s, np.arange(5000)), np.append(track, np.full(5000, 99)))
+    network = traced(lon, lat, np.append(time_s, np.arange(5000)), np.append(track, np.full(5000, 99)))
     parked_m = np.abs(np.column_stack(metres(network.lon, network.lat)) @ (1, 1j) - (-600 + 300j))
     assert set(stretches(network)) - {None} == set(ROADS)
     assert parked_m.min() > 200
@@ -69,14 +88,41 @@ def test_a_parked_cab_and_fixes_on_other_continents_add_no_road():
 
 def test_a_street_driven_one_way_only_is_opened_both_ways_so_that_it_is_no_trap():
     x, track = np.tile(np.arange(0.0, 2000, 50), 8), np.arange(8).repeat(40)
-    network = infer_network(*degrees(x, x / 3), x / 10, track)
+    network = traced(*degrees(x, x / 3), x / 10, track)
     east, north = metres(network.lon, network.lat)
     assert (len(network), network.core.all()) == (2, True)
     assert north == pytest.approx(east / 3, abs=8)
     assert np.ptp(east) == pytest.approx(1950, abs=150)
 
 
+def test_a_quiet_highway_with_its_fixes_far_apart_is_traced_without_a_gap():
+    onward = (PLACES[4] - PLACES[0]) / 720
+    drives = [PLACES[0] + onward * np.arange(from_m, 9000, 1200) for from_m in np.linspace(0, 700, 12)]
+    fixes = as_fixes(*with_drives(drive(10_000, 15), drives, 60))
+    matched = match_fixes(build_matcher(trace_roads(fixes)), fixes)
+    on_highway = matched.fix_pass[10_000:]
+    assert (on_highway >= 0).mean() > 0.85
+    assert (matched.turn[matched.pass_start[10] :] < 0).sum() == len(drives)
+
+
+def test_a_side_of_a_street_that_few_steps_show_is_opened_if_routes_need_it():
+    # A ring of two long carriageways. On one stretch they part, and the ridge follows only the busier one.
+    rng, drives = np.random.default_rng(0), []
+    for cab in range(120):
+        east_m = np.arange(rng.uniform(0, 150), 3000, 150)
+        is_westbound = cab % 3 == 0
+        north_m = is_westbound * (abs(east_m - 1500) < 300) * rng.uniform(22, 45, len(east_m))
+        drives.append((east_m + 1j * north_m)[:: -1 if is_westbound else 1] - 1000j)
+    way_round = np.array([0, -900j, 3000 - 900j, 3000]) - 1000j
+    drives += [
+        np.interp(np.arange(cab, 4800, 50), [0, 900, 3900, 4800], way_round[:: (-1) ** cab]) for cab in range(20)
+    ]
+    fixes = as_fixes(*with_drives([np.empty(0, int)] * 4, drives, 15))
+    matched = match_fixes(build_matcher(trace_roads(fixes)), fixes)
+    assert (matched.turn < 0).sum() == len(drives)
+
+
 @pytest.mark.parametrize("fixes", [0, 1, 30])
 def test_too_few_fixes_are_refused(fixes):
     with pytest.raises(InputError, match="--roads"):
-        infer_network(*(column[:fixes] for column in drive(1000, 60)))
+        traced(*(column[:fixes] for column in drive(1000, 60)))
