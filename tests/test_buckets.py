@@ -77,10 +77,12 @@ def handed(failing_server, monkeypatch):
     return options
 
 
-def test_a_run_of_503s_is_ridden_out(failing_server):
+def test_a_run_of_503s_is_ridden_out(failing_server, monkeypatch, caplog):
+    monkeypatch.setattr("irl_dist.store.bucket.SILENCE_S", 0.2)
     failing_server.failures += [503] * 8
     assert not Store("s3://fleet/store").exists()
     assert len(failing_server.signatures) == 9
+    assert "does not answer" in caplog.text
 
 
 def test_retries_outlast_a_minute_and_come_before_a_rival_takes_the_lease(handed):

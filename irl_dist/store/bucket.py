@@ -1,6 +1,7 @@
 """A store's bytes under an s3:// prefix: conditional puts, and a lease in place of a lock."""
 
 import io
+import logging
 import os
 import secrets
 import threading
@@ -16,7 +17,7 @@ import pyarrow as pa
 from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
 from obstore.store import S3Store
 
-from irl_dist.buckets import bucket_store, problem_of
+from irl_dist.buckets import RETRY_TIMEOUT, bucket_store, problem_of
 from irl_dist.errors import StoreError
 from irl_dist.store import layout
 
@@ -24,6 +25,9 @@ from irl_dist.store import layout
 RENEWALS_PER_WAIT = 5
 # Only `status` compares clocks. This is longer than an outage that a run survives, and than clocks usually differ.
 ABANDONED_LEASE = timedelta(minutes=5)
+SILENCE_S = 5.0  # A server that is up begins to answer well within this.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class Bucket:
 
     def read_tagged(self, path: str) -> tuple[bytes | None, str | None]:
         with self._explained("read", path), suppress(FileNotFoundError):
-            result = obstore.get(self._client, path)
+            with self._noting_silence():
+                result = obstore.get(self._client, path)
             tag = result.meta["e_tag"]
             return bytes(result.bytes()), tag
         return None, None
@@ -115,6 +120,10 @@ class Bucket:
     def _acquire(self) -> str:
         """Take a free lease, or one that nobody renewed while we watched. No clocks are compared."""
         first_seen = self.read_tagged(layout.LOCK)[1]
+        if first_seen:
+            # A server that is starting may answer reads before it takes writes, and so before it takes renewals.
+            self.write(layout.PROBE, b"Can this store be written?")
+            self.remove([layout.PROBE])
         for _ in range(layout.LOCK_POLLS):
             if self.read(layout.LOCK) is None and (tag := self._put_lease(None)):
                 return tag
@@ -137,6 +146,17 @@ class Bucket:
         # A put whose answer was lost is retried, and then fails on its own first attempt.
         found, found_tag = self.read_tagged(path)
         return found_tag if found == content else None
+
+    @contextmanager
+    def _noting_silence(self) -> Iterator[None]:
+        """Retries are silent, and a wrong endpoint would look like a hang."""
+        message = "%s does not answer. Trying for up to %.0f s; if it should be up, check AWS_ENDPOINT_URL."
+        timer = threading.Timer(SILENCE_S, log.warning, [message, self.url, RETRY_TIMEOUT.total_seconds()])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     @contextmanager
     def _explained(self, verb: str, path: str, kind: type[StoreError] = StoreError) -> Iterator[None]:

@@ -9,6 +9,7 @@ FORMAT_VERSION = 1
 
 POINTER = "current.json"
 LOCK = "irl-dist.lock"
+PROBE = "irl-dist.probe"  # Written and removed by a writer that finds a lease on S3.
 DATA = "data"
 RECORDS = "records"
 MANIFEST = "manifest.json"

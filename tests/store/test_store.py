@@ -5,9 +5,11 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
+import obstore
 import pyarrow as pa
 import pytest
 
@@ -147,6 +149,24 @@ def test_on_s3_a_writer_that_lost_its_lease_publishes_nothing(s3_url, monkeypatc
             slow.publish({"a": file}, {}, 1)
     assert store.versions() == [winner]
     assert tables(store) == paths(winner)
+
+
+def test_on_s3_a_lease_is_not_taken_because_the_server_took_no_writes(s3_url, monkeypatch):
+    monkeypatch.setattr(layout, "LOCK_POLL_S", 0.03)
+    store, put, writable = Store(s3_url), obstore.put, threading.Event()
+
+    def put_once_writable(*arguments, **options):
+        if not writable.is_set():
+            writable.wait()
+            if threading.current_thread() is not threading.main_thread():
+                time.sleep(0.2)  # The holder's next retry comes after the rival's.
+        return put(*arguments, **options)
+
+    with drafting(store):
+        monkeypatch.setattr(obstore, "put", put_once_writable)
+        threading.Timer(2.5, writable.set).start()
+        with pytest.raises(StoreError, match="Another run is writing"):
+            publish(store, 1)
 
 
 def test_on_s3_a_slow_clean_up_spares_the_next_writers_files(s3_url, monkeypatch):
