@@ -69,14 +69,13 @@ def match(traces: Location, roads: Location, out: Location, **settings: Any) -> 
     local = "://" not in os.fspath(out) and target.suffix.lower() == ".parquet" and not target.is_dir()
     require(local, "out", os.fspath(out), "give a local file whose name ends in .parquet")
     _PASSES.check(out, [traces, roads])
-    plan = plan_logs(traces, logs, needs_flag=False)
-    _PASSES.check(out, {piece.file.path for chunk in plan.chunks for piece in chunk.pieces})
+    plan = plan_logs(traces, logs, needs_flag=False, needs_zone=False)
     network = read_roads(os.fspath(roads), plan.area, road_columns)
     schema = pa.schema(
         {
             "vehicle": pa.string(),
             "edge_id": network.attributes["edge_id"].type,
-            "entered": pa.timestamp("ms", logs.timezone or "UTC"),
+            "entered": pa.timestamp("ms", (logs.timezone or "UTC") if plan.has_zone else None),
             "seconds": pa.float32(),
             "occupied": pa.bool_(),
         },

@@ -148,12 +148,10 @@ def _others(revised: list[dict[str, Any]], activity: Activity, gone_runs: Bools)
 
 def _without(facts: dict[str, Any], forgotten: Forgotten) -> dict[str, Any]:
     """A stored day's facts without their names."""
-    names: dict[str, Any] = {
-        f"{kind}s": [name for name in facts[f"{kind}s"] if not forgotten.has(kind, name)] for kind in KINDS
-    }
+    scrubbed: dict[str, Any] = forgotten.scrub(facts)
     if "left_out" in facts:
-        names["left_out"] = {name: why for name, why in facts["left_out"].items() if not forgotten.has("vehicle", name)}
-    return forgotten.scrub(facts) | names
+        scrubbed["left_out"] = {cab: why for cab, why in facts["left_out"].items() if not forgotten.has("vehicle", cab)}
+    return scrubbed
 
 
 def _with_column(table: pa.Table, name: str, values: Any) -> pa.Table:

@@ -61,6 +61,11 @@ class Forgotten:
         if not self:
             return content
         if isinstance(content, dict):
+            content = content | {
+                f"{kind}s": [name for name in names if not self.has(kind, str(name))]
+                for kind in KINDS
+                if isinstance(names := content.get(f"{kind}s"), list)
+            }
             return {
                 self.scrub(key, is_text): self.scrub(value, is_text or key in _TEXT_KEYS)
                 for key, value in content.items()
