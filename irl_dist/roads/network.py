@@ -117,7 +117,7 @@ class Network:
 
         turns = np.column_stack(ragged.join(head, tail))
         u_turn, reverse = _find_opposites(turns, tail, head, early, late)
-        if banned_turns is not None:
+        if banned_turns is not None and len(banned_turns):
             legal = ~_among(turns, np.asarray(banned_turns, np.int64).reshape(-1, 2))
             turns, u_turn = turns[legal], u_turn[legal]
         turn_from, turn_to = np.ascontiguousarray(turns.T, np.int32)

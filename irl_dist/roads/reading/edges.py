@@ -70,12 +70,13 @@ def _legal_rows(
     if find_column(table, CORE_COLUMN):  # `irl-dist roads` wrote it, and has judged every row.
         return table, everywhere, ~everywhere, _marked_unverified(table)
     drawn, opposite = (tail.astype(np.int64) << 32) + head, (head.astype(np.int64) << 32) + tail
-    is_doubled = np.isin(opposite, drawn) & (tail != head)
+    is_doubled = rows.among(opposite, drawn) & (tail != head)
     has_row_per_direction = is_doubled.mean() >= rows.MIN_DOUBLED_SHARE and not settings.direction_column
     spoken = in_osm_words(table, settings, has_row_per_direction)
     is_directed = has_row_per_direction or labels.column_of(spoken, "oneway") is None
     forward, backward, unverified = labels.row_directions(spoken, is_directed, done, are_chosen=True)
-    backward &= ~(is_doubled & np.isin(opposite, drawn[forward]))
+    if backward.any():
+        backward &= ~(is_doubled & rows.among(opposite, drawn[forward]))
     if is_directed and not is_doubled.any() and len(table) >= MIN_LINES_WITH_A_TWO_WAY:
         unverified = everywhere  # Its rows are more likely streets, drawn in no particular direction.
     return spoken, forward, backward, unverified | _marked_unverified(table)

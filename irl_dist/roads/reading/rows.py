@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from irl_dist.arrays import Bools
-from irl_dist.columns import dense_numbers, to_numpy, whole
+from irl_dist.arrays import Bools, Ints
+from irl_dist.columns import dense_numbers, to_arrow, to_numpy, whole
 from irl_dist.errors import InputError
 from irl_dist.roads.network import UNVERIFIED
 from irl_dist.roads.reading.geofile import Shapes, find_column, plain_name
@@ -36,6 +36,11 @@ def single_lines(shapes: Shapes) -> Shapes:
         points, row = shapely.get_coordinates(parts, return_index=True)
         lines[several] = shapely.linestrings(points, indices=row)
     return lines
+
+
+def among(numbers: Ints, others: Ints) -> Bools:
+    """As `np.isin`, which takes many times as long for a million scattered numbers."""
+    return to_numpy(pc.is_in(to_arrow(numbers), to_arrow(others)))
 
 
 def from_u_to_v(shapes: Shapes, u: pa.Array, v: pa.Array, done: Counter[str]) -> Shapes:

@@ -75,10 +75,10 @@ def _as_lines(table: pa.Table, shapes: Shapes, is_directed: bool, done: Counter[
     else:
         tail = head = np.zeros(len(table), np.int32)
     drawn, opposite = _direction_codes(shapes, tail, head)
-    is_doubled = np.isin(opposite, drawn) & (opposite != drawn)
+    is_doubled = rows.among(opposite, drawn) & (opposite != drawn)
     is_directed |= labels.column_of(table, "oneway") is None and bool(is_doubled.mean() >= rows.MIN_DOUBLED_SHARE)
     forward, backward, unverified = labels.row_directions(table, is_directed, done)
-    backward = backward & ~(is_doubled & np.isin(opposite, drawn[forward]))
+    backward = backward & ~(is_doubled & rows.among(opposite, drawn[forward]))
     done["lines_already_doubled"] = int((is_doubled & forward).sum())
     is_open = forward | backward
     if not is_open.any():
