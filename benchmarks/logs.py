@@ -6,7 +6,7 @@ python -m benchmarks.logs [CABS]
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,12 @@ import pyarrow as pa
 from benchmarks import data
 from irl_dist.settings.logs import LogSettings
 from irl_dist.traces.clean import clean
-from irl_dist.traces.logs import plan_logs, read_chunk
+from irl_dist.traces.logs import LogPlan, plan_logs, read_chunk
+from irl_dist.traces.tally import Tally
 
 ZONE = "America/Los_Angeles"
 COLUMNS = ["lat", "lon", "occupied", "time"]
+RUNS = 3  # The first also pays for fresh memory.
 SMALL_FILE_ROWS = 170  # all of San Francisco in 50,000 files
 
 
@@ -58,20 +60,30 @@ def with_pandas(folder: Path, time_format: str | None) -> Any:
     return log
 
 
+def read(plan: LogPlan) -> tuple[pa.Table, tuple[Tally, ...]]:
+    tables, tallies = zip(*(read for chunk in plan.chunks for read in read_chunk(chunk)), strict=True)
+    return pa.concat_tables(tables), tallies
+
+
+def quickest(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    """The result, and the least CPU seconds of several runs."""
+    seconds = []
+    for _ in range(RUNS):
+        start = time.process_time()
+        result = work(*arguments)
+        seconds.append(time.process_time() - start)
+    return result, min(seconds)
+
+
 def main() -> None:
     cabs = sorted(data.san_francisco()[0].iterdir())[: int(sys.argv[1]) if sys.argv[1:] else None]
     print(f"{'CPU seconds':<22}{'rows':>10}{'plan':>7}{'read':>7}{'clean':>7}{'pandas':>8}{'ratio':>7}")
     with tempfile.TemporaryDirectory() as root:
         for name, folder, time_format in layouts(cabs, Path(root)):
-            marks = [time.process_time()]
-            plan = plan_logs(folder, LogSettings(timezone=ZONE))
-            marks.append(time.process_time())
-            tables, tallies = zip(*(read for chunk in plan.chunks for read in read_chunk(chunk)), strict=True)
-            marks.append(time.process_time())
-            clean(rows := pa.concat_tables(tables))
-            marks.append(time.process_time())
-            peer = with_pandas(folder, time_format)
-            plan_s, read_s, clean_s, peer_s = np.diff([*marks, time.process_time()])
+            plan, plan_s = quickest(plan_logs, folder, LogSettings(timezone=ZONE))
+            (rows, tallies), read_s = quickest(read, plan)
+            _, clean_s = quickest(clean, rows)
+            peer, peer_s = quickest(with_pandas, folder, time_format)
             assert sum(tally.rows_read for tally in tallies) == len(peer)
             same = np.isin(rows["time_ms"].to_numpy(), peer["time"].to_numpy() * 1000)
             assert same.all()

@@ -6,7 +6,8 @@ Logs, which may be larger than memory, use the layout alone. Lists and other sma
 import csv
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -46,9 +47,9 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip(PADDING) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def head_splits(lines: Sequence[str], separators: Sequence[str] = SEPARATORS) -> Iterator[SplitLine]:
+def head_splits(lines: Iterable[str], separators: Sequence[str] = SEPARATORS) -> Iterator[SplitLine]:
     """Each way to split each of the first lines: by the separators that it holds, or else as one cell."""
-    for number, line in enumerate(lines[:HEAD_LINES]):
+    for number, line in enumerate(islice(lines, HEAD_LINES)):
         for separator in [one for one in separators if one in line] or [","]:
             yield SplitLine(number, separator, split_line(line, separator))
 
@@ -57,7 +58,7 @@ def headers(
     lines: Sequence[str], is_header: Callable[[list[str]], bool], separators: Sequence[str] = SEPARATORS
 ) -> Iterator[SplitLine]:
     """The first lines that could be the header, in order. One may be marked as a comment."""
-    uncommented = [re.sub(r"^#+ *(?=\w)", "", line) for line in lines[:HEAD_LINES]]
+    uncommented = (re.sub(r"^#+ *(?=\w)", "", line) for line in lines)
     return (split for split in head_splits(uncommented, separators) if is_header(split.cells))
 
 

@@ -32,14 +32,13 @@ from irl_dist.traces.reading.row_times import instants_ms, zone_of
 from irl_dist.traces.reading.settled import Reading
 from irl_dist.traces.reading.times import GPS_ERA_MS, read_times
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import ROUNDED_ID_REMEDY, is_rounded_id, numbers
+from irl_dist.traces.values import ROUNDED_ID_REMEDY, amounts, doubtful_amount, is_rounded_id
 
 log = logging.getLogger(__name__)
 
 NAMED_VEHICLES = 5  # in a message
 _SCORE = re.compile(r"(?i)(?<![a-z])(score|rating)s?(?![a-z])")
 _SHIFT_START = re.compile(r"(?i)^(shift)?[\W_]*start[\W_]*?(time)?(?![a-z])")
-_GROUPED = re.compile(r"\D{0,2}[1-9]\d{0,2}[.,]\d{3}\D{0,2}")  # could be thousands, with a sign or a currency
 _TIME_REMEDY = "Write times as 2008-06-04 21:00, with an offset in an hour that the clocks repeat."
 
 
@@ -106,6 +105,9 @@ def read_vehicle_list(
             f"{_some(vehicles)}. Spell the ids as the logs do."
         )
     _check_unknown(columns, unknown, vehicles, source)
+    for row, score in enumerate(columns.cells.get("score", ())):
+        if score and not names[row]:  # as merged cells leave
+            raise columns.refusal(source, row, "score", " and no vehicle. Name one on every line.")
     if with_scores and not (rows := [row for row in rows if columns.cells["score"][row]]):
         raise InputError(f"{source} has only blank scores. Give each vehicle a number.")
     kept = columns.select(rows)
@@ -169,8 +171,9 @@ def _readings(lines: list[str], source: str, vehicles: list[str], with_scores: b
         return
     for separator in [one for one in SEPARATORS if any(one in line for line in lines)] or [","]:
         table = table_below(lines, SplitLine(-1, separator, [""]), source)
-        if len(table.rows) == 1:  # The ids stand side by side.
-            table = table._replace(rows=[[cell] for cell in table.rows[0]], lines=table.lines * len(table.rows[0]))
+        cells = [(cell, line) for row, line in zip(table.rows, table.lines, strict=True) for cell in row if cell]
+        if len(table.rows) == 1 or len({cell for cell, _ in cells} & set(vehicles)) == len(cells):  # side by side
+            table = table._replace(rows=[[cell] for cell, _ in cells], lines=[line for _, line in cells])
         names = _unpadded(table, 0)
         first = next((row for row, name in enumerate(names) if not _is_title(name, vehicles)), 0)
         yield _Columns({"vehicle": names[first:]}, table.lines[first:])
@@ -187,17 +190,14 @@ def _unpadded(table: CsvTable, position: int) -> list[str]:
 
 def _scores(columns: _Columns, source: str) -> Floats:
     texts = columns.cells["score"]
-    scores = numbers(to_strings(texts))
+    scores = amounts(to_strings(texts))
     if not np.isfinite(scores).all():
         raise columns.refusal(
             source, int(np.isfinite(scores).argmin()), "score", ". Write plain numbers, such as 1234.5."
         )
-    for mark in ",.":
-        # Read as decimals, 1.050 would rank below 95. Only another score with that mark can show which it is.
-        marked = [text for text in texts if mark in text]
-        if marked and len(marked) < len(texts) and all(map(_GROUPED.fullmatch, marked)):
-            trouble = ", which could hold thousands or decimals. Write it without a mark for thousands, or add a 0."
-            raise columns.refusal(source, texts.index(marked[0]), "score", trouble)
+    if doubtful := doubtful_amount(texts):
+        trouble = ", which could hold thousands or decimals. Write it without a mark for thousands, or add a 0."
+        raise columns.refusal(source, texts.index(doubtful), "score", trouble)
     return scores
 
 

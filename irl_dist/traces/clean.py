@@ -15,7 +15,7 @@ from irl_dist.traces.fixes import OCCUPIED, VACANT, Fixes, offsets_m
 from irl_dist.traces.tally import Tally
 from irl_dist.traces.values import CodedText
 
-NEIGHBOUR_S = 600
+NEIGHBOUR_S = 600  # Fixes further apart say nothing of each other: a cab can cross a city in this time.
 # A step is a jump if it is longer than a cab at 150 km/h and a poor receiver's error can explain.
 TOP_SPEED_M_PER_S, POSITION_ERROR_M = 42, 100
 SPIKE_FIXES, SPIKE_S = 3, 380  # A longer stay elsewhere is left to the matcher.

@@ -34,7 +34,7 @@ from irl_dist.traces.tally import Tally
 
 log = logging.getLogger(__name__)
 
-CHUNK_BYTES = 32 << 20
+CHUNK_BYTES = 32 << 20  # a tenth of a second of work, beside which handing it to a worker costs little
 FILE_COST_BYTES = 32 << 10  # Opening a file takes about as long as reading this much.
 AREA_TAIL = 0.0005  # the share of fixes that may lie beyond each side of the area
 
@@ -98,6 +98,7 @@ def plan_logs(
     reading = survey.settle_stale(samples, reading, tally)
     reading = _settle_vehicles(files, blocks, reading, tally)
     reading, area = _survey_rows(source, samples, reading, sampling, tally)
+    checks.check_fares(samples)
     survey.check_booked(samples)
     reading = survey.settle_flag(samples, evidence, reading, tally)
     has_flag = any(cells.role_among(*FLAG_ROLES) for cells in samples)
@@ -179,7 +180,11 @@ def _survey_rows(
     fixes, cleaning = clean(rows.drop_columns("file"))  # Windows of files cannot show which are copies.
     named_by_file = not all(cells.role_among("vehicle") for cells in samples)
     checks.check_vehicles(source, fixes, cleaning + Tally(vehicles=sampling.vehicles), named_by_file)
-    if fixes.heading is not None and not checks.heading_follows_motion(fixes):
+    unit = 1 if fixes.heading is None else checks.heading_unit_degrees(fixes)
+    if unit and unit > 1:
+        tally.assumptions.add(f"The heading is read in units of {unit} degrees, in which it follows the motion.")
+        reading = replace(reading, heading_unit_degrees=unit)
+    elif not unit:
         tally.assumptions.add("The heading is ignored: it is not the direction of travel in degrees from north.")
         reading = replace(reading, optional=tuple(role for role in reading.optional if role != "heading"))
     assert reading.centre

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+MALFORMED = "cut-off or malformed line"
 NAMED_FILES = 100  # A report names this many files of a kind, and counts the rest.
 
 
@@ -37,6 +38,13 @@ class Tally:
     def drop(self, reason: str, rows: int) -> None:
         if rows:
             self.dropped[reason] += int(rows)
+
+    def drop_malformed(self, file: str, lines: int) -> None:
+        """Count lines that never became rows."""
+        if lines:
+            self.rows_read += lines
+            self.dropped[MALFORMED] += lines
+            self.damaged_files[file] += lines
 
     def as_dict(self) -> dict[str, Any]:
         return {

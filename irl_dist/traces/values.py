@@ -1,7 +1,7 @@
 """A log's cells as numbers and labels, whatever type they were read with."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -17,6 +17,11 @@ from irl_dist.csv_tables import PADDING
 
 ROUNDED_ID_REMEDY = "which a spreadsheet has rounded, so that several may look alike. Export the ids again as text"
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
+# With a sign or a currency: what could be thousands or decimals; and what can only be thousands.
+_ONE_GROUP = re.compile(r"\D{0,2}[1-9]\d{0,2}[.,]\d{3}\D{0,2}")
+_GROUPED = re.compile(
+    r"\D{0,2}\d{1,3}(?:([.,])\d{3}(?:(?:\1\d{3})+|(?:\1\d{3})*(?!\1)[.,]\d+)|(?:[\s']\d{3})+(?:[.,]\d+)?)\D{0,2}"
+)
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
@@ -41,6 +46,32 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> Floats:
     values = np.full(len(text), np.nan)
     values[valid] = as_numpy(text.filter(to_arrow(valid)).cast(pa.float64()))
     return values
+
+
+def amounts(column: pa.Array | pa.ChunkedArray) -> Floats:
+    """`numbers` for fares and scores, which may have marks for thousands. See `doubtful_amount`."""
+    values = numbers(column).copy()
+    if not pa.types.is_string(column.type) or not (unread := np.isnan(values)).any():
+        return values
+    names, codes = CodedText.of(column.filter(to_arrow(unread)))
+    values[unread] = numbers(to_strings([_ungrouped(name) for name in names]))[codes]
+    return values
+
+
+def _ungrouped(text: str) -> str:
+    grouped = _GROUPED.fullmatch(text)
+    return re.sub(re.escape(grouped[1]) if grouped[1] else r"[\s']", "", text) if grouped else text
+
+
+def doubtful_amount(texts: Collection[str]) -> str | None:
+    """One such as 1.050 beside 95, unless another with that mark, such as 2.5, shows that it is for decimals."""
+    given = [text for text in texts if re.search(r"[1-9]", text)]
+    for mark in ",.":
+        marked = [text for text in given if mark in text and not _GROUPED.fullmatch(text)]
+        # If all are marked alike, then either reading ranks them alike.
+        if 0 < len(marked) < len(given) and all(map(_ONE_GROUP.fullmatch, marked)):
+            return marked[0]
+    return None
 
 
 def is_rounded_id(name: str) -> bool:
@@ -72,14 +103,16 @@ class CodedText(NamedTuple):
         return cls([*names, ""], filled(encoded.indices.cast(pa.int32()), len(names)))
 
     def map(self, meaning: Callable[[str], object], dtype: type) -> NDArray[Any]:
-        return np.array([meaning(name) for name in self.names], dtype)[self.codes]
+        return np.array([meaning(name) for name in self.names], dtype).take(self.codes)
 
     def select(self, rows: Bools | slice = slice(None)) -> "CodedText":
         """These rows, under names that are sorted, distinct and all in use."""
         codes = self.codes[rows]
-        names = sorted({self.names[code] for code in np.flatnonzero(np.bincount(codes))})
+        # Logs come in long runs of one name, and the first row of each run shows it.
+        firsts = np.append(codes[:1], codes[1:][codes[1:] != codes[:-1]])
+        names = sorted({self.names[code] for code in np.flatnonzero(np.bincount(firsts))})
         position = {name: code for code, name in enumerate(names)}
-        return CodedText(names, np.array([position.get(name, 0) for name in self.names], np.int32)[codes])
+        return CodedText(names, np.array([position.get(name, 0) for name in self.names], np.int32).take(codes))
 
     def counts(self) -> dict[str, int]:
         names, codes = self.select()

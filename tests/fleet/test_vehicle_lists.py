@@ -33,6 +33,7 @@ def read(path, with_scores=True):
         "Pilot cabs, March;;\n;;\nDriver;Taxi ID;Note\n7;007;a, b\n7;cab one;\n7;Åsa;",
         "007,Ann\ncab one,Bob\nÅsa,Cy",
         "007, cab one, Åsa\n",
+        "007, cab one,\nÅsa\n",
     ],
 )
 def test_a_list_of_vehicles_reads_the_same_however_it_was_saved(save, text):
@@ -94,6 +95,7 @@ def test_an_open_quote_in_a_list_is_refused_by_its_line(save, header):
         ("vehicle,score\n7,1\n8,2", "Line 3 .* '8', which the logs lack"),
         ("vehicle,score\n8.62345E+14,2", "Line 2 .* spreadsheet"),
         ("vehicle,score,time\n7,1,240314210000", "bare digits"),
+        ("vehicle,score\n7,1\n,2", "Line 3 .* no vehicle"),
         ("vehicle,old score,new score\n7,1,2", "'old score' or 'new score'"),
         ("vehicle,score,time\n7,1,01/02/2024 10:00", "day from the month"),
         ("vehicle,score,date\n7,1,2024-03-14", "'2024-03-14'"),

@@ -16,7 +16,6 @@ from irl_dist.traces.tally import Tally
 
 SMALL_BLOCK_BYTES, SMALL_BLOCKS = 64 << 10, 32  # A call of the parser costs as much as 2,000 rows, so these share one.
 BATCH_ROWS = 250_000  # Small files are converted together, to spread the fixed cost of each Arrow call.
-MALFORMED = "cut-off or malformed line"
 
 
 class Cells(NamedTuple):
@@ -76,10 +75,7 @@ def _parse(block: Block, tally: Tally) -> pa.Table:
     if not isinstance(content, str):
         return content
     table, bad_lines = (parse_delimited if layout.separator else parse_json)(content, layout)
-    if bad_lines:
-        tally.rows_read += bad_lines
-        tally.drop(MALFORMED, bad_lines)
-        tally.damaged_files[file.name] += bad_lines
+    tally.drop_malformed(file.name, bad_lines)
     return table
 
 

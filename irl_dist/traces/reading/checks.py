@@ -13,12 +13,12 @@ from irl_dist.traces.clean import AMONG_SPIKES, SAME_TIME, SPIKE, count_jumps
 from irl_dist.traces.fixes import Fixes, offsets_m
 from irl_dist.traces.reading import rows as rules
 from irl_dist.traces.reading import strays
-from irl_dist.traces.reading.cells import MALFORMED, Cells
+from irl_dist.traces.reading.cells import Cells
 from irl_dist.traces.reading.row_times import times_of
 from irl_dist.traces.reading.settled import Reading
 from irl_dist.traces.reading.times import DAY_MS, GPS_ERA_MS, clock_parts
-from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import CodedText, numbers
+from irl_dist.traces.tally import MALFORMED, Tally
+from irl_dist.traces.values import CodedText, doubtful_amount, numbers
 
 # Beyond this share of the sample, and this many rows, oddities are no strays but part of the log.
 MAX_ODD_SHARE, MAX_ODD_ROWS = 0.2, 20
@@ -26,6 +26,9 @@ FAR_FUTURE_MS = 4_102_444_800_000  # 2100
 TRACK_START_MS = 60_000  # Times that begin within this of zero count from the start of a track.
 # The cab's course is known from steps that are longer than a receiver's noise, and too brief for many turns.
 COURSE_M, COURSE_S, LEAST_COURSES = 10, 150, 100
+HEADING_ERROR_DEGREES = (
+    60  # Unrelated angles differ by 90° in the median; a cab that turns between fixes, by under 45°.
+)
 
 
 def _many(odd: int, rows: int) -> bool:
@@ -75,6 +78,17 @@ def check_readable(cells: Cells, tally: Tally, reading: Reading) -> None:
         faulty = (lon > 180) | (lat > 90)
         cause = "are not degrees: perhaps metres, or millionths of a degree. Convert them, or check --columns"
     raise InputError(f"{holds(faulty, 'lon', 'lat')} as longitude and latitude, which {cause}.")
+
+
+def check_fares(samples: list[Cells]) -> None:
+    having = [cells for cells in samples if cells.role_among("fare") and pa.types.is_string(cells.table["fare"].type)]
+    fares = {fare: cells for cells in having for fare in CodedText.of(cells.table["fare"]).names}
+    if doubtful := doubtful_amount(fares):
+        row = int(CodedText.of(fares[doubtful].table["fare"]).map(doubtful.__eq__, bool).argmax())
+        raise InputError(
+            f"{fares[doubtful].holds(row, 'fare')} as a fare, which could hold thousands or decimals. "
+            "Write fares without a mark for thousands, or skip the column with _ in --columns."
+        )
 
 
 def check_any_rows(source: str, tally: Tally, rows: int) -> None:
@@ -167,12 +181,15 @@ def check_vehicles(source: str, fixes: Fixes, tally: Tally, named_by_file: bool)
         )
 
 
-def heading_follows_motion(fixes: Fixes) -> bool:
-    """False if the column is something else, such as a compass point from 0 to 7."""
+def heading_unit_degrees(fixes: Fixes) -> int | None:
+    """1; or 2, as trackers write it to fit a byte; or None if the column is something else, such as a compass point."""
     assert fixes.heading is not None
     east, north = offsets_m(fixes.lon, fixes.lat, slice(None, -1), slice(1, None))
     step_s = np.diff(fixes.time_s)
-    error = abs((np.degrees(np.arctan2(east, north)) - fixes.heading[1:] + 180) % 360 - 180)
-    error = error[(np.hypot(east, north) > COURSE_M) & (step_s > 0) & (step_s < COURSE_S) & ~np.isnan(error)]
-    # Unrelated angles differ by 90° in the median; a cab that turns between fixes, by under 45°.
-    return len(error) < LEAST_COURSES or bool(np.median(error) < 60)
+    is_course = (np.hypot(east, north) > COURSE_M) & (step_s > 0) & (step_s < COURSE_S) & ~np.isnan(fixes.heading[1:])
+    course, heading = np.degrees(np.arctan2(east, north))[is_course], fixes.heading[1:][is_course]
+    if len(course) < LEAST_COURSES:
+        return 1
+    errors = {unit: np.median(abs((course - unit * heading + 180) % 360 - 180)) for unit in (1, 2)}
+    best = 2 if errors[2] < errors[1] and np.quantile(heading, 0.99) <= 180 else 1
+    return best if errors[best] < HEADING_ERROR_DEGREES else None

@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -119,7 +119,7 @@ def _too_long(file: LogFile, part: str | bytes) -> InputError:
     )
 
 
-def _lines_beginning_in(stream: IO[bytes], span: range, file: LogFile) -> IO[bytes]:
+def _lines_beginning_in(stream: io.BufferedReader, span: range, file: LogFile) -> IO[bytes]:
     def next_line_start(at: int) -> int:
         stream.seek(at - 1)
         if len(rest := stream.readline(MAX_LINE_CHARACTERS + 2)) > MAX_LINE_CHARACTERS + 1:
@@ -128,7 +128,22 @@ def _lines_beginning_in(stream: IO[bytes], span: range, file: LogFile) -> IO[byt
 
     start, stop = span.start and next_line_start(span.start), next_line_start(span.stop)
     stream.seek(start)
-    return io.BytesIO(stream.read(max(stop - start, 0)))
+    return io.BufferedReader(_Limited(stream, max(stop - start, 0)))
+
+
+class _Limited(io.RawIOBase):
+    """The next bytes of a stream."""
+
+    def __init__(self, stream: io.BufferedReader, size: int) -> None:
+        self.stream, self.left = stream, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self.stream.readinto(memoryview(buffer)[: self.left])
+        self.left -= size
+        return size
 
 
 def _text_blocks(
@@ -150,6 +165,9 @@ def _text_blocks(
                 if (end := block.rfind("\n", at, at + MAX_LINE_CHARACTERS + 1)) < 0:
                     raise _too_long(file, block[at:])
                 at = end + 1
+            if file.name in tally.skipped_files and not block.endswith("\n"):  # cut off, perhaps within a number
+                block = block[: block.rfind("\n") + 1]
+                tally.drop_malformed(file.name, 1)
             if block:
                 yield Block(file, block, layout)
     except UnicodeError as error:

@@ -20,7 +20,7 @@ from irl_dist.traces.reading.row_times import instants_ms, times_of, zone_of
 from irl_dist.traces.reading.settled import Reading
 from irl_dist.traces.reading.times import LATEST_MS
 from irl_dist.traces.tally import Tally
-from irl_dist.traces.values import ROUNDED_ID_REMEDY, CodedText, is_rounded_id, numbers
+from irl_dist.traces.values import ROUNDED_ID_REMEDY, CodedText, amounts, is_rounded_id, numbers
 
 BAD_TIME, BAD_POSITION, BAD_ID = "unreadable time", "unreadable position", "no or unreadable vehicle"
 OUT_OF_RANGE, NULL_ISLAND, STALE = "position out of range", "position (0, 0)", "marked as stale or invalid"
@@ -80,7 +80,7 @@ def convert(cells: Cells, reading: Reading) -> tuple[pa.Table, Tally]:
     tally.vehicles = set(vehicle.names)
     columns = [vehicle.to_arrow(), *map(to_arrow, (time_ms[kept].astype(np.int64), lon, lat, state[kept]))]
     columns.append(CodedText([file.path for file in cells.files], cells.file[kept]).to_arrow())
-    columns += [_optional(cells, role, kept) for role in reading.optional]
+    columns += [_optional(cells, role, kept, reading) for role in reading.optional]
     return pa.Table.from_arrays(columns, reading.schema.names), tally
 
 
@@ -152,13 +152,15 @@ def _states(cells: Cells, reading: Reading, sieve: _Sieve) -> NDArray[np.int8]:
     return state
 
 
-def _optional(cells: Cells, role: str, kept: Bools | slice) -> pa.Array:
+def _optional(cells: Cells, role: str, kept: Bools | slice, reading: Reading) -> pa.Array:
     column = cells.table[role] if cells.role_among(role) else pa.nulls(len(cells.table), pa.string())
     if role == "driver":
         return (_ids(cells, role) if cells.role_among(role) else CodedText.of(column)).select(kept).to_arrow()
     if role == "booked":
         return to_arrow(flag_values(column).map(lambda value: BOOKED.get(value, False), bool)[kept])
-    values = numbers(column)[kept]
+    values = (amounts if role == "fare" else numbers)(column)[kept]
+    if role == "heading":
+        values = values * reading.heading_unit_degrees
     # Receivers write -1, 511 and the like for "unknown".
     known = (values >= 0) & (values <= (360 if role == "heading" else LARGEST_VALUE))
     return to_arrow(np.where(known, values + 0.0, np.nan).astype(np.float32))

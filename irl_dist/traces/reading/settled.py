@@ -30,6 +30,7 @@ class Reading:
     date_formats: tuple[str, ...] = PLAIN_DATES
     states: dict[str, dict[str, int]] = field(default_factory=dict)  # by the flag's role, then value; unless plain
     optional: tuple[str, ...] = ()  # the optional columns that every table of rows has
+    heading_unit_degrees: int = 1
     drops_stale: bool = True  # False if the column that would mark stale fixes tells nothing
     common_names: tuple[str, ...] = ()  # parts of every file's path, which therefore name no vehicle
     centre: tuple[float, float] | None = None  # lon, lat

@@ -12,9 +12,14 @@ LONELY_DAYS, LONELY_ROWS = 30, 10  # A stray date has fewer rows than this withi
 
 
 def far_away(lon: Floats, lat: Floats, centre: tuple[float, float]) -> Bools:
-    east = abs(lon - centre[0])
+    radius = MAX_RADIUS_KM * 1000 / METRES_PER_DEGREE  # in degrees of latitude
+    # Nearly all fixes lie within a square inside the circle, which comparisons alone show.
+    inside = (lon > centre[0] - radius / 2) & (lon < centre[0] + radius / 2)
+    far = ~(inside & (lat > centre[1] - radius / 2) & (lat < centre[1] + radius / 2))
+    east = abs(lon[far] - centre[0])
     east = np.minimum(east, 360 - east) * np.cos(np.radians(centre[1]))
-    return east**2 + (lat - centre[1]) ** 2 > (MAX_RADIUS_KM * 1000 / METRES_PER_DEGREE) ** 2
+    far[far] = east**2 + (lat[far] - centre[1]) ** 2 > radius**2
+    return far
 
 
 def long_ago_or_ahead(time_ms: Floats, middle_ms: float) -> Bools:

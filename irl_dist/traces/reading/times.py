@@ -76,7 +76,7 @@ def read_times(
     if pa.types.is_temporal(column.type):
         return Times(np.full(len(column), np.nan), np.zeros(len(column), np.bool_))
     if not isinstance(first := column[0].as_py(), str) or ":" not in first:
-        times = from_numbers(numbers(column), day_ms)
+        times = from_numbers(numbers(_as_integers(column) if str(first).isdigit() else column), day_ms)
     elif not (time_format or "").startswith("%Y-%d") and (instants := _from_iso(column)):
         return instants
     else:
@@ -87,6 +87,13 @@ def read_times(
         clocks, counted = _from_clocks(left, left_day_ms, date_formats), from_numbers(numbers(left), left_day_ms)
         times.ms[rest], times.local[rest] = np.fmax(clocks.ms, counted.ms), clocks.local | counted.local
     return times
+
+
+def _as_integers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """If they all are. Those parse in half the time of floats."""
+    with suppress(pa.ArrowInvalid):
+        return column.cast(pa.int64())
+    return column
 
 
 def _from_iso(column: pa.ChunkedArray) -> Times | None:
@@ -183,6 +190,9 @@ def _offset_ms(offset: str) -> float:
 
 def to_instants(local_ms: Floats, zone: dt.tzinfo, vehicle: Ints) -> Floats:
     """Unix times of clock readings. NaN if the clocks skipped it, or showed it twice and order is no help."""
+    days_ms = np.arange(local_ms.min() - DAY_MS, local_ms.max() + 2 * DAY_MS, DAY_MS)
+    if len(days_ms) < len(local_ms) and not np.ptp(daily_ms := _zone_offset_ms(days_ms, DAY_MS, zone, 0)):
+        return local_ms - daily_ms[0]  # The clocks did not change.
     first_ms, second_ms = (_zone_offset_ms(local_ms + fold * DAY_MS, DAY_MS, zone, fold) for fold in (0, 1))
     changing = first_ms != second_ms  # The day begins and ends with different offsets.
     for fold, offset_ms in enumerate((first_ms, second_ms)):

@@ -58,6 +58,12 @@ def test_a_cut_off_gzip_is_read_up_to_the_cut_and_named(tmp_path):
     assert "cut off" in tally.skipped_files["log.gz"]
 
 
+def test_a_number_that_the_cut_shortened_is_no_position(tmp_path):
+    text = as_text([(v, t, o, x, y) for v, t, x, y, o in ROWS], ("cab", "time", "occupied", "lon", "lat"))
+    rows, tally = read(write(tmp_path / "log.gz", gzip.compress(text.encode(), 0)[:-11]))
+    assert (rows, tally.dropped) == (ROWS[:-1], {"cut-off or malformed line": 1})
+
+
 def test_other_files_in_the_folder_are_skipped_by_name(tmp_path):
     write(tmp_path / "deep/er/log.csv", ROWS)
     others = {

@@ -176,6 +176,23 @@ def test_optional_columns_are_kept_with_their_blanks(tmp_path):
     )
 
 
+def test_a_mark_for_thousands_in_fares_is_read_or_asked_about(tmp_path):
+    def fares(*texts):
+        rows = [(*row, fare) for row, fare in zip(fleet(["a"], len(texts)), texts, strict=True)]
+        return read_batches(write(tmp_path / "log.csv", as_text(rows, (*HEADER, "fare"))))[0][0].fare.tolist()
+
+    assert fares("¥1,234.50", "1.234,5", "1 234", "1,000,000", "980") == [1234.5, 1234.5, 1234, 1e6, 980]
+    assert fares("1.125", "2.5", "3") == [1.125, 2.5, 3]
+    with pytest.raises(InputError, match=r"log\.csv holds '1,050' as a fare"):
+        fares("980", "1,050")
+
+
+def test_a_heading_in_units_of_two_degrees_is_known_by_the_motion(tmp_path):
+    path = write(tmp_path / "log.csv", as_text([(*row, 45) for row in ROWS], (*HEADER, "heading")))
+    ((fixes, _),) = read_batches(path)
+    assert set(fixes.heading) == {90}
+
+
 def test_a_heading_that_is_a_compass_point_is_ignored(tmp_path):
     path = write(tmp_path / "log.csv", as_text([(*row, 2) for row in ROWS], (*HEADER, "direction")))
     ((fixes, tally),) = read_batches(path)
