@@ -12,7 +12,8 @@ import pyarrow.csv
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
-from irl_dist.experiments.fleet import DAY_S, SHIFT_S, Shift, record_shift
+from irl_dist.experiments.airport import Airport, add_airport
+from irl_dist.experiments.fleet import DAY_S, QUEUE_WAIT_S, SHIFT_S, Shift, record_shift
 from irl_dist.experiments.streets import AVENUE_EVERY, BLOCK_M, HiddenDemand, StreetGrid, lay_streets, spread_demand
 
 TIMEZONE = "Australia/Brisbane"  # Far from UTC, and every day has 24 hours.
@@ -24,6 +25,15 @@ FIRST_SHIFT_S = (DAY_START_S, 7 * 3600)  # Cabs leave in turn, so some are alway
 BOROUGH_BLOCKS = 28  # A larger city has a depot for each square this wide, so that trips stay short.
 CABS_PER_BATCH = 250  # Bounds memory, whatever the fleet's size.
 TREES = ("Ash", "Birch", "Cedar", "Elm", "Fig", "Gum", "Hazel", "Larch", "Maple", "Oak", "Pine", "Wattle")
+
+
+@dataclass(frozen=True)
+class TrueQueue:
+    """The airport's queue. Positions are longitude and latitude."""
+
+    terminal: Floats
+    lot: Floats
+    wait_min: float  # The mean time in the lot of cabs that stay. From drop-off to pickup takes four minutes more.
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,7 @@ class City:
     first_shift_s: Ints  # [vehicles]: when the day driver starts, from local midnight
     depots: Floats  # [depots, 2]: longitude and latitude
     stand: Floats  # [2]: longitude and latitude
+    airport: TrueQueue | None
 
     def skill_at(self, vehicle: Ints, time_s: Floats) -> Floats:
         """The skill of whoever drove each cab (a position in `vehicles`) at a Unix time."""
@@ -57,11 +68,13 @@ def simulate_city(
     weekdays_only: bool = False,
     fares: bool = False,
     bookings: bool = False,
+    airport: bool = False,
 ) -> City:
     """Write `roads.parquet` and `traces/DATE.csv` for a city `blocks` wide, with about 3.4 × blocks² roads.
 
     A cab gives about 1,550 fixes a day. More days leave the earlier days' files as they were.
     `fares` adds the meter's reading as a column, and `bookings` one that marks dispatched trips.
+    `airport` adds one, where cabs queue in a lot that is off the map, most of them without giving fixes.
     """
     if blocks < AVENUE_EVERY or cabs < 1 or days < 1:
         raise InputError(
@@ -72,6 +85,11 @@ def simulate_city(
     streets = lay_streets(blocks, rng)
     demand = spread_demand(streets, blocks, rng)
     shifts = _roster(streets, demand, blocks, cabs, rng)
+    site, queue = Airport.none(streets), None
+    if airport:
+        streets, demand, site = add_airport(streets, demand, blocks)
+        terminal, lot = _lon_lat(np.array([streets.middle_xy[site.terminal], [site.lot_x, site.lot_y]]))
+        queue = TrueQueue(terminal, lot, QUEUE_WAIT_S / 60)
     week = "1111100" if weekdays_only else "1111111"
     city = City(
         traces=Path(folder) / "traces",
@@ -84,11 +102,12 @@ def simulate_city(
         first_shift_s=np.array([pair[0].start_s for pair in shifts]),
         depots=_lon_lat(streets.middle_xy[np.unique([pair[0].depot for pair in shifts])]),
         stand=_lon_lat(streets.middle_xy[shifts[0][0].stand]),
+        airport=queue,
     )
     city.traces.mkdir(parents=True, exist_ok=True)
     _write_roads(streets, blocks, city.roads)
     columns = ["vehicle", "time", "lon", "lat", "occupied"] + ["fare"] * fares + ["booked"] * bookings
-    _write_traces(city, _drive_days(city, streets, demand, shifts, rng), columns)
+    _write_traces(city, _drive_days(city, streets, demand, site, shifts, rng), columns)
     return city
 
 
@@ -118,7 +137,12 @@ def _roster(
 
 
 def _drive_days(
-    city: City, streets: StreetGrid, demand: HiddenDemand, shifts: list[list[Shift]], rng: np.random.Generator
+    city: City,
+    streets: StreetGrid,
+    demand: HiddenDemand,
+    airport: Airport,
+    shifts: list[list[Shift]],
+    rng: np.random.Generator,
 ) -> Iterator[tuple[date, pa.Table]]:
     """Each service day's fixes, a batch of cabs at a time."""
     vehicles = pa.array(city.vehicles)
@@ -127,7 +151,7 @@ def _drive_days(
         start_s = _midnight_s(day) + DAY_START_S
         for first in range(0, len(shifts), CABS_PER_BATCH):
             batch = [shift for pair in shifts[first : first + CABS_PER_BATCH] for shift in pair]
-            records = [record_shift(streets, demand, shift, rng) for shift in batch]
+            records = [record_shift(streets, demand, airport, shift, rng) for shift in batch]
             cab = np.repeat(first + np.arange(len(batch)) // 2, [len(record["time"]) for record in records])
             table = _as_logged(vehicles.take(cab), records, day)
             if first in late:
@@ -168,7 +192,7 @@ def _write_roads(streets: StreetGrid, blocks: int, path: Path) -> None:
 
     lines = range(blocks + 1)
     rows = [f"{TREES[line % len(TREES)]} {line // len(TREES) + 1}".removesuffix(" 1") for line in lines]
-    names = np.array(rows + [f"No. {line + 1}" for line in lines], dtype=object)
+    names = np.array(rows + [f"No. {line + 1}" for line in lines] + ["Airport", "Terminal"], dtype=object)
     ends = _lon_lat(streets.corner_xy)[np.column_stack([streets.tail, streets.head])]
     attributes = {
         "edge_id": np.arange(len(streets.tail)),

@@ -7,6 +7,7 @@ from numba import njit
 
 from irl_dist.arrays import Floats
 from irl_dist.compiling import kernel
+from irl_dist.experiments.airport import Airport
 from irl_dist.experiments.streets import PERIODS, HiddenDemand, StreetGrid
 
 DAY_S = 86_400
@@ -24,11 +25,19 @@ STAND_WAIT_S = 210.0
 WALK_M = 350.0  # A trip ends this near its goal, sooner than circle among one-way streets.
 KERB_S = 20.0  # To let a passenger in or out.
 
+AIRPORT_TRIP_SHARE = 0.03  # Of hailed trips: about one a shift.
+LAST_FLIGHT_S = LAST_FARE_S - 3_600  # Leaves time to queue and to ride back.
+QUEUE_CHANCE = 0.5  # After a drop-off at the terminal.
+QUEUE_WAIT_S = 2_400.0  # The mean time in the lot until a cab's turn comes.
+SILENT_SHARE, GIVE_UP_SHARE = 0.75, 0.08  # Of queued cabs.
+LOT_DRIVE_S = 90.0  # Between the terminal and the lot.
+AWAKE_S = 70.0  # A silent cab still gives one fix as it parks, and one before it leaves.
+
 FIX_EVERY_S, FIX_JITTER_S = 60, 4
 GPS_ERROR_M = 7.0
 FLAG_FALL, FARE_PER_S = 3.5, 0.02
 
-CRUISING, TO_STAND, TO_DEPOT, HAILED, BOOKED = range(5)
+CRUISING, TO_STAND, TO_DEPOT, SILENT, HAILED, BOOKED, TO_AIRPORT = range(7)  # Occupied from HAILED on.
 
 
 class Shift(NamedTuple):
@@ -44,17 +53,18 @@ class Shift(NamedTuple):
 
 
 def record_shift(
-    streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.random.Generator
+    streets: StreetGrid, demand: HiddenDemand, airport: Airport, shift: Shift, rng: np.random.Generator
 ) -> dict[str, Floats]:
     """The columns time, x, y, occupied, booked and fare: a fix a minute, and one at each meter change."""
-    # A road adds at most three waypoints, and none is driven in three seconds.
+    # Waypoints lie more than a second apart.
     waypoints = np.empty((SHIFT_S, 4))
-    time_s, x, y, task = waypoints[: _drive(streets, demand, shift, rng, waypoints)].T
+    time_s, x, y, task = waypoints[: _drive(streets, demand, airport, shift, rng, waypoints)].T
     changes_s = time_s[1:][np.diff(task >= HAILED)]
 
     ticks_s = np.arange(shift.start_s, shift.start_s + SHIFT_S, FIX_EVERY_S)
     fix_s = np.union1d(ticks_s + rng.integers(0, 2 * FIX_JITTER_S, len(ticks_s)), changes_s)
     task = task[np.searchsorted(time_s, fix_s, "right") - 1]
+    fix_s, task = fix_s[task != SILENT], task[task != SILENT]
     occupied = task >= HAILED
 
     metered = occupied | np.roll(occupied, 1)  # The fix that ends a trip shows its whole fare.
@@ -70,7 +80,9 @@ def record_shift(
 
 
 @kernel
-def _drive(streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.random.Generator, out: Floats) -> int:
+def _drive(
+    streets: StreetGrid, demand: HiddenDemand, airport: Airport, shift: Shift, rng: np.random.Generator, out: Floats
+) -> int:
     """Fill `out` with waypoints (time, x, y, task) from the depot back to it, and count them."""
     road, task, now_s = shift.depot, CRUISING, float(shift.start_s)
     middle, corner = streets.middle_xy, streets.corner_xy
@@ -82,7 +94,8 @@ def _drive(streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.rand
         now_s += streets.seconds[road] * (0.35 + 0.3 * rng.random())
         count = _note(out, count, now_s, corner[head, 0], corner[head, 1], task)
 
-        road = _turn(streets, demand.lure[period], road, shift.skill, task == CRUISING, goal_x, goal_y, rng)
+        open_roads = len(middle) if task == TO_AIRPORT or road >= airport.first_road else airport.first_road
+        road = _turn(streets, demand.lure[period], road, open_roads, shift.skill, task == CRUISING, goal_x, goal_y, rng)
         now_s += streets.seconds[road] * (0.35 + 0.3 * rng.random())
         x, y = middle[road, 0], middle[road, 1]
         to_goal_m = abs(x - goal_x) + abs(y - goal_y)
@@ -90,6 +103,15 @@ def _drive(streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.rand
         if task == TO_DEPOT:
             if to_goal_m == 0:
                 return _note(out, count, now_s, x, y, task)
+        elif task == TO_AIRPORT:
+            if road == airport.terminal:
+                count = _note(out, count, now_s, x, y, task)
+                now_s = np.ceil(now_s + KERB_S)
+                count = _note(out, count, now_s, x, y, CRUISING)
+                before = task = CRUISING
+                if luck < QUEUE_CHANCE:
+                    count, now_s, task = _queue(airport, now_s, rng, out, count)
+                    wait_s = KERB_S
         elif task >= HAILED:
             if to_goal_m < WALK_M:
                 goal_x, goal_y = middle[shift.stand, 0], middle[shift.stand, 1]
@@ -113,7 +135,25 @@ def _drive(streets: StreetGrid, demand: HiddenDemand, shift: Shift, rng: np.rand
         if task >= HAILED > before:
             goal_x = shift.west_m + shift.width_m * rng.random()
             goal_y = shift.south_m + shift.width_m * rng.random()
+            may_fly = airport.terminal >= 0 and road < airport.first_road and now_s < shift.start_s + LAST_FLIGHT_S
+            if may_fly and task == HAILED and rng.random() < AIRPORT_TRIP_SHARE:
+                task, goal_x, goal_y = TO_AIRPORT, middle[airport.terminal, 0], middle[airport.terminal, 1]
     return count
+
+
+@kernel
+def _queue(airport: Airport, now_s: float, rng: np.random.Generator, out: Floats, count: int) -> tuple[int, float, int]:
+    """Note a wait in the lot. Gives the count of waypoints, when the cab is back at the terminal, and its task."""
+    wait_s, gives_up = QUEUE_WAIT_S * (0.5 + rng.random()), rng.random() < GIVE_UP_SHARE
+    if gives_up:
+        wait_s *= 0.2 + 0.6 * rng.random()
+    x, y, parked_s = airport.lot_x, airport.lot_y, now_s + LOT_DRIVE_S
+    count = _note(out, count, parked_s, x, y, CRUISING)
+    if rng.random() < SILENT_SHARE:
+        count = _note(out, count, parked_s + AWAKE_S, x, y, SILENT)
+        count = _note(out, count, parked_s + wait_s - AWAKE_S, x, y, CRUISING)
+    count = _note(out, count, parked_s + wait_s, x, y, CRUISING)
+    return count, parked_s + wait_s + LOT_DRIVE_S, CRUISING if gives_up else HAILED
 
 
 @kernel
@@ -121,17 +161,18 @@ def _turn(
     streets: StreetGrid,
     lure: Floats,
     road: int,
+    open_roads: int,
     skill: float,
     cruising: bool,
     goal_x: float,
     goal_y: float,
     rng: np.random.Generator,
 ) -> int:
-    """Draw the next road: towards passengers when cruising, else towards the goal."""
+    """Draw the next road, among the first `open_roads`: towards passengers when cruising, else towards the goal."""
     best, best_score = road, -np.inf
     for way in range(4):
         onward = streets.onward[road, way]
-        if onward < 0:
+        if not 0 <= onward < open_roads:
             continue
         score = STRAIGHT_ON * (streets.street[onward] == streets.street[road])
         score += ON_AVENUE * streets.avenue[onward] - np.log(-np.log(rng.random()))

@@ -28,7 +28,7 @@ class StreetGrid(NamedTuple):
     corner_xy: Floats  # [corners, 2]
     tail: Ints  # [roads]
     head: Ints  # [roads]
-    street: Ints  # [roads]: the rows of the grid, then its columns
+    street: Ints  # [roads]: the rows of the grid, then its columns, then the airport's highway and loop
     avenue: Bools  # [roads]
     middle_xy: Floats  # [roads, 2]
     seconds: Floats  # [roads]

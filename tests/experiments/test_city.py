@@ -120,3 +120,25 @@ def test_weekends_can_be_left_out(tmp_path):
 def test_a_city_without_cabs_is_refused(tmp_path):
     with pytest.raises(InputError, match="0 cabs"):
         simulate_city(tmp_path, cabs=0)
+
+
+def test_cabs_queue_for_the_true_wait_in_a_lot_off_the_map_most_of_them_silent(tmp_path):
+    city = simulate_city(tmp_path, blocks=14, days=4, airport=True)
+    log, roads = read_log(city), geopandas.read_parquet(city.roads).to_crs(METRIC)
+    terminal, lot = in_metres(*np.transpose([city.airport.terminal, city.airport.lot]))
+    assert roads.distance(terminal).min() < 1
+    assert roads.distance(lot).min() > 550
+    graph = coo_array((np.ones(len(roads)), (roads.u, roads.v)))
+    assert connected_components(graph, connection="strong")[0] == 1
+
+    place = in_metres(log.lon, log.lat)
+    log = log.assign(in_lot=place.distance(lot) < 40, at_terminal=place.distance(terminal) < 40)
+    visit = (log.in_lot & ~log.in_lot.shift(fill_value=False)).cumsum()[log.in_lot]
+    stays = log[log.in_lot].groupby(visit).time.agg(["min", "max", "size"])
+    next_pickup = log.at_terminal.where(log.occupied == 1).bfill()
+    served = next_pickup[log.in_lot].groupby(visit).last().astype(bool)
+    minutes = (stays["max"] - stays["min"]) / 60 + 1
+    assert minutes[served].mean() == pytest.approx(city.airport.wait_min, rel=0.08)
+    assert 0.6 < (stays["size"] < 6).mean() < 0.9
+    assert 0.8 < served.mean() < 0.98
+    assert 0.35 < len(stays) / (log.at_terminal & (log.occupied.diff() == -1)).sum() < 0.65
