@@ -5,7 +5,7 @@ from typing import Any
 
 from irl_dist.cli.scores import print_trial
 
-NAMED_REVISIONS = 10
+NAMED_CABS = 10  # in each list of the summary, which is to fit a screen
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -30,9 +30,10 @@ def print_summary(summary: dict[str, Any]) -> None:
     for label, text in lines.items():
         if text:
             print(f"{label:<10}{text}")
+    print_left_out(summary)
     if revised := summary["revised_ranks"]:
-        print(f"Revised   {len(revised):,} ranks; the manifest and --json list them all")
-        for one in revised[:NAMED_REVISIONS]:
+        print(f"Revised   {len(revised):,} ranks; --json lists them all")
+        for one in revised[:NAMED_CABS]:
             fate = f"moved to rank {one['rank']}" if one["rank"] else "set aside"
             print(f"{'':<10}{one['vehicle']} from {one['from']}: rank {one['was']}, {fate}")
     if trial:
@@ -40,6 +41,26 @@ def print_summary(summary: dict[str, Any]) -> None:
         print_trial(trial)
     for note in summary["notes"]:
         print(note)
+
+
+def print_left_out(summary: dict[str, Any]) -> None:
+    """The days and cabs that were left out, and the days that came from the store."""
+    left_out, cabs = summary["left_out"], summary["left_out"]["cabs"]
+    lines = [f"{one['day']}: {one['reason']}" for one in left_out["days"]]
+    if cabs:
+        lines.append(f"cabs: {left_out['cab_count']:,}, on so many days in all: {_listed(left_out['cab_days'])}")
+        for cab in sorted(cabs, key=lambda cab: -len(cab["days"]))[:NAMED_CABS]:
+            lines.append(f"  {cab['vehicle']}: {cab['reason']} on {_days(cab['days'])}")
+        if len(cabs) > NAMED_CABS:
+            lines.append("  --json lists them all")
+    for number, line in enumerate(lines):
+        print(f"{'' if number else 'Left out':<10}{line}")
+    if stored := summary["days_without_logs"]:
+        print(f"{'Stored':<10}{_days(stored)}, whose logs are gone")
+
+
+def _days(days: list[str]) -> str:
+    return days[0] if len(days) == 1 else f"{len(days)} days from {days[0]} to {days[-1]}"
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -1,211 +1,223 @@
-"""Ingest, on the actors: read the logs, shuffle rows by service day, then clean, match and file each day."""
+"""Ingest's shuffle: actors read the logs, and hand each day's rows to those that match them.
+
+Rows stay in the object store, and the driver holds only references. Nothing here imports Ray until there is work.
+"""
 
 import zlib
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import date
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import ray
 
-from irl_dist.arrays import Ints
-from irl_dist.columns import as_numpy, to_arrow
-from irl_dist.distributed.pool import Pool
-from irl_dist.fleet.activity import NamedRuns
+from irl_dist.columns import to_arrow
+from irl_dist.distributed.filing import Cut, Filed, Filing, file_batch
 from irl_dist.roads.network import Network
-from irl_dist.store.days import Batch, DayFiles, batch_facts, batch_key, write_batch
-from irl_dist.store.store import Store
+from irl_dist.store.days import Batch
+from irl_dist.store.forgotten import Forgotten
 from irl_dist.traces.clean import clean
-from irl_dist.traces.days import LEAD_MS, TAIL_MS, ServiceDays
-from irl_dist.traces.fixes import OCCUPIED
-from irl_dist.traces.logs import Chunk, LogPlan, read_chunk
-from irl_dist.traces.matching import Matcher, match_fixes
-from irl_dist.traces.matching.quality import measure_fit
-from irl_dist.traces.runs import cut_runs
+from irl_dist.traces.day_rows import DayRows, rows_by_day, summed
+from irl_dist.traces.days import ServiceDays
+from irl_dist.traces.logs import Chunk, read_chunk
 from irl_dist.traces.tally import Tally
 from irl_dist.traces.values import CodedText
+
+if TYPE_CHECKING:
+    from irl_dist.distributed.pool import Pool
 
 BATCH_ROWS = 1_000_000  # A larger day is split by vehicle, which bounds an actor's memory.
 TRACING_ROWS = 10_000_000  # More fixes than this add little to a network traced from them.
 
-Window = tuple[date, date]
-Span = tuple[int, int]  # the first and last time
 Advance = Callable[[], None]
 
 
-class Shuffled:
-    """The logs' rows by service day. They stay in the object store; the driver holds only references."""
+class Contents(NamedTuple):
+    """What a chunk of the logs holds, in any window or none."""
 
-    def __init__(self, pool: Pool, plan: LogPlan, days: ServiceDays, window: Window | None, advance: Advance) -> None:
-        self.pool, self.days = pool, days
-        self._calls = {number: (chunk, days, window) for number, chunk in enumerate(plan.chunks)}
-        chunks = pool.run(lambda: self._read(advance))
-        self.tally = sum((chunk.tally for chunk in chunks), plan.tally)
-        self.spans_ms = [chunk.span_ms for chunk in chunks]
-        rows = sum((chunk.rows for chunk in chunks), Counter[date]())
-        self.rows = dict(sorted(rows.items()))  # without the overlap; no day is empty
-
-    def batches(self) -> list[tuple[date, int, int]]:
-        """Each batch's day, its number within the day, and how many the day has."""
-        return [
-            (day, part, parts)
-            for day, rows in self.rows.items()
-            for parts in [-(-rows // BATCH_ROWS)]
-            for part in range(parts)
-        ]
-
-    def tables(self) -> dict[date, list[Any]]:
-        """Within a step of the pool. Rows are lost with the actors that read them, and are then read again."""
-        if self._read_at != self.pool.starts:
-            self._read(lambda: None)
-        return self._tables
-
-    def _read(self, advance: Advance) -> list["_Read"]:
-        self._tables: dict[date, list[Any]] = defaultdict(list)
-        self._read_at, chunks = self.pool.starts, {}
-        for number, chunk in self.pool.each(_read, dict(self._calls)):
-            chunks[number] = chunk
-            advance()
-        for number in self._calls:
-            for day, table in chunks[number].tables:
-                self._tables[day].append(table)
-        return [chunks[number] for number in self._calls]
-
-
-class _Read(NamedTuple):
-    tables: list[tuple[date, Any]]
-    rows: Counter[date]
+    days: dict[date, DayRows]
     tally: Tally
-    span_ms: Span | None  # in the window or not
 
 
-class Filing(NamedTuple):
-    """What matching any batch needs."""
+class Wanted(NamedTuple):
+    """The days whose rows a reader hands on."""
 
-    network: Network
-    matcher: Matcher
-    cell_of_road: Ints
-    days: ServiceDays
-    source: DayFiles
-    folder: str
-    stored: dict[str, Batch]  # by key
+    first: date = date.min
+    last: date = date.max
+    but: frozenset[date] = frozenset()
 
-
-class Filed(NamedTuple):
-    batch: Batch | None  # None if no run begins in it
-    tally: Tally
-    facts: dict[str, Any]  # "fixes", "matched" and "occupied" in the day, and the "fit" to the roads
-    fingerprint: str
-    reused: bool
+    def has(self, day: date) -> bool:
+        return self.first <= day <= self.last and day not in self.but
 
 
-def file_days(shuffled: Shuffled, filing: Filing, advance: Advance) -> list[Filed]:
-    """Match every batch that is not stored already. This uses up the shuffled rows."""
-    pool, batches = shuffled.pool, shuffled.batches()
-    largest_first = sorted(batches, key=lambda batch: -shuffled.rows[batch[0]] / batch[2])  # Actors then end together.
-    shared = pool.share(filing)
-    filed: dict[tuple[date, int, int], Filed] = {}
+class _Part(NamedTuple):
+    """A batch to be matched: a day, or one of its shares of vehicles."""
 
-    def step() -> None:
-        tables = shuffled.tables()
-        calls = {batch: (shared, *batch, *tables[batch[0]]) for batch in largest_first if batch not in filed}
-        tables.clear()  # A day's rows then leave the object store with its last batch.
-        for batch, one in pool.each(_file, calls):
-            filed[batch] = one
+    cut: Cut
+    number: int
+
+
+class Shuffle:
+    """Reads a chunk only if its contents are unknown, or a day that it touches is to be matched."""
+
+    def __init__(
+        self,
+        pool: Callable[[], "Pool"],
+        chunks: Sequence[Chunk],
+        known: dict[int, Contents],
+        days: ServiceDays,
+        forgotten: Forgotten,
+    ) -> None:
+        self.contents = dict(known)  # by the chunk's number
+        self.chunks_read: set[int] = set()
+        self._pool, self._chunks, self._days, self._forgotten = pool, chunks, days, forgotten
+        self._held: dict[date, dict[int, list[Any]]] = defaultdict(dict)  # by day and chunk
+        self._held_since = 0  # the pool's start: rows are lost with the actors that read them
+
+    def survey(self, wanted: Wanted, advance: Advance) -> dict[date, DayRows]:
+        """What the logs hold of every day."""
+        if unknown := [number for number in range(len(self._chunks)) if number not in self.contents]:
+            self._pool().run(lambda: self._read(dict.fromkeys(unknown, wanted), advance))
+        self.rows = summed(one.days for one in self.contents.values())
+        return self.rows
+
+    def batch_count(self, day: date) -> int:
+        return -(-self.rows[day].size // BATCH_ROWS)
+
+    def file(self, cuts: list[Cut], filing: Filing, advance: Advance) -> dict[Cut, list[tuple[Filed, Batch | None]]]:
+        """Match and store these days' batches. This uses up all rows that have been read."""
+        pool, filed = self._pool(), {}
+        shared = pool.share(filing)
+        parts = [_Part(cut, number) for cut in cuts for number in range(self.batch_count(cut.day))]
+        # The largest go first, so that the actors end together.
+        by_size = sorted(parts, key=lambda part: -self.rows[part.cut.day].size / self.batch_count(part.cut.day))
+
+        def step() -> None:
+            due = [part for part in by_size if part not in filed]
+            tables = self._tables({part.cut.day for part in due})
+            self._held.clear()  # A batch's rows then leave the object store when it is done.
+            shares = self._deal(tables)
+            calls = {part: (shared, part.cut, *shares.pop((part.cut.day, part.number))) for part in due}
+            for part, result in pool.each(_file, calls):
+                filed[part] = result
+                advance()
+
+        pool.run(step)
+        return {cut: [filed[part] for part in parts if part.cut == cut] for cut in cuts}
+
+    def trace_network(self, days: Sequence[date]) -> Network:
+        """A network built from the fixes of the newest of these days."""
+        newest = sorted(days, reverse=True)
+        before = np.cumsum([0, *(self.rows[day].size for day in newest)])
+        chosen = [day for day, rows in zip(newest, before, strict=False) if rows < TRACING_ROWS]
+
+        def step() -> Network:
+            tables = tuple(table for of_day in self._tables(chosen).values() for table in of_day)
+            ((_, network),) = self._pool().each(_trace, {0: tables})
+            return network
+
+        return self._pool().run(step)
+
+    def _tables(self, days: Collection[date]) -> dict[date, list[Any]]:
+        """Within a step of the pool, each day's rows, in the order of the chunks."""
+        self._read({})
+        missing = {
+            number: Wanted(min(due), max(due), frozenset(one.days.keys() - due))
+            for number, one in sorted(self.contents.items())
+            if (due := {day for day in days if day in one.days and number not in self._held[day]})
+        }
+        self._read(missing)
+        return {day: [table for _, tables in sorted(self._held[day].items()) for table in tables] for day in days}
+
+    def _read(self, wanted: dict[int, Wanted], advance: Advance = lambda: None) -> None:
+        pool = self._pool()
+        if self._held_since != pool.starts:
+            self._held.clear()
+            self._held_since = pool.starts
+        calls = {number: (self._chunks[number], self._days, own, self._forgotten) for number, own in wanted.items()}
+        for number, (contents, tables) in pool.each(_read, calls):
+            self.contents.setdefault(number, contents)
+            self.chunks_read.add(number)
+            for day, of_day in tables.items():
+                self._held[day][number] = of_day
             advance()
 
-    pool.run(step)
-    return [filed[batch] for batch in batches]
+    def _deal(self, tables: dict[date, list[Any]]) -> dict[tuple[date, int], list[Any]]:
+        """Each batch's rows. A large day's are dealt out first, so that no call loads more than about a batch."""
+        shares: dict[tuple[date, int], list[Any]] = defaultdict(list)
+        calls: dict[tuple[date, int], tuple[Any, ...]] = {}
+        for day in list(tables):
+            count, own = self.batch_count(day), tables.pop(day)
+            if count == 1:
+                shares[day, 0] = own
+            else:
+                calls |= {(day, hand): (count, *own[hand::count]) for hand in range(min(count, len(own)))}
+        for (day, _), dealt in self._pool().each(_deal, calls):
+            for number, table in enumerate(dealt):
+                shares[day, number].append(table)
+        return shares
 
 
-def trace_network(shuffled: Shuffled) -> Network:
-    """A network built from the newest days' fixes."""
-    newest = list(reversed(shuffled.rows))
-    before = np.cumsum([0, *(shuffled.rows[day] for day in newest)])
-    days = [day for day, rows in zip(newest, before, strict=False) if rows < TRACING_ROWS]
-
-    def step() -> Network:
-        tables = tuple(table for day in days for table in shuffled.tables()[day])
-        ((_, network),) = shuffled.pool.each(_trace, {0: tables})
-        return network
-
-    return shuffled.pool.run(step)
-
-
-def _read(chunk: Chunk, days: ServiceDays, window: Window | None) -> _Read:
-    tables: list[tuple[date, Any]] = []
-    own, tally, times_ms = Counter[date](), Tally(), []
+def _read(
+    chunk: Chunk, days: ServiceDays, wanted: Wanted, forgotten: Forgotten
+) -> tuple[Contents, dict[date, list[Any]]]:
+    tables: dict[date, list[Any]] = defaultdict(list)
     waiting: dict[date, list[pa.Table]] = defaultdict(list)
+    found, tally = [], Tally()
 
     def put() -> None:
         """A few large objects cost Ray less than many small ones."""
-        tables.extend((day, ray.put(_packed(waiting.pop(day)))) for day in list(waiting))
+        for day in list(waiting):
+            tables[day].append(_put(waiting.pop(day)))
 
-    for rows, read in read_chunk(chunk):
-        tally += read
+    for read, counted in read_chunk(chunk):
+        rows = forgotten.drop(read)
+        tally += replace(counted, vehicles=set())  # A large fleet's names would be most of what the driver receives.
+        tally.drop("forgotten", len(read) - len(rows))
         if not len(rows):
             continue
-        time_ms, inside = as_numpy(rows["time_ms"]), 0
-        times_ms += [first := int(time_ms.min()), last := int(time_ms.max())]
-        if not window or (days.day_of(first - TAIL_MS) <= window[1] and days.day_of(last + LEAD_MS) >= window[0]):
-            for day, own_rows, table in days.split(rows, window):
-                waiting[day].append(table)
-                own[day] += own_rows
-                inside += own_rows
-        tally.drop("outside the window", len(rows) - inside)
+        found.append(rows_by_day(rows, days))
+        if due := sorted(filter(wanted.has, found[-1])):
+            for day, _, table in days.split(rows, (due[0], due[-1])):
+                if day in due:
+                    waiting[day].append(table)
         if sum(len(table) for parts in waiting.values() for table in parts) >= BATCH_ROWS:
             put()
     put()
-    return _Read(tables, own, tally, (min(times_ms), max(times_ms)) if times_ms else None)
+    return Contents(summed(found), tally), dict(tables)
 
 
-def _file(filing: Filing, day: date, part: int, parts: int, *packed: pa.Buffer) -> Filed:
-    tables = list(map(_unpacked, packed))
-    if parts > 1:
-        tables = [_share_of_vehicles(table, part, parts) for table in tables]
-    begins_ms, ends_ms = bounds_ms = filing.days.bounds_ms(day)
-    fixes, tally = clean(pa.concat_tables(tables), bounds_ms)
-    fingerprint = fixes.fingerprint()
-    key = batch_key(fingerprint, bounds_ms, filing.network)
-    stored, source = filing.stored.get(key), filing.source
-    if stored and isinstance(source, Store) and all(map(source.is_intact, stored.files.values())):
-        return Filed(stored, tally, batch_facts(source, stored)["match"], fingerprint, reused=True)
-    matched = match_fixes(filing.matcher, fixes)
-    own = (fixes.time_s >= begins_ms / 1000) & (fixes.time_s < ends_ms / 1000)
-    facts = {
-        "fixes": int(own.sum()),
-        "matched": int((own & (matched.fix_pass >= 0)).sum()),
-        "occupied": int((own & (fixes.state == OCCUPIED)).sum()),
-        "fit": measure_fit(filing.matcher, fixes, matched).tolist(),
-    }
-    runs, passes = cut_runs(filing.network, fixes, matched, begins_ms / 1000, ends_ms / 1000)
-    named, batch = NamedRuns(day, runs, fixes.vehicles, fixes.drivers or []), None
-    if len(runs.state):
-        batch = write_batch(source, filing.folder, key, named, passes, filing.cell_of_road, {"match": facts})
-    return Filed(batch, tally, facts, fingerprint, reused=False)
+def _deal(count: int, *packed: pa.Buffer) -> list[Any]:
+    """These rows in so many shares, each with all the rows of its vehicles."""
+    shares: list[list[pa.Table]] = [[] for _ in range(count)]
+    for rows in map(_unpacked, packed):
+        share = CodedText.of(rows["vehicle"]).map(lambda name: zlib.crc32(name.encode()) % count, np.int32)
+        rows = rows.combine_chunks()
+        for number, tables in enumerate(shares):
+            tables.append(rows.take(to_arrow(np.flatnonzero(share == number))))
+    return list(map(_put, shares))
+
+
+def _file(filing: Filing, cut: Cut, *packed: pa.Buffer) -> tuple[Filed, Batch | None]:
+    return file_batch(filing, cut, pa.concat_tables(map(_unpacked, packed)))
 
 
 def _trace(*packed: pa.Buffer) -> Network:
-    from irl_dist.roads.tracing.infer import infer_network
+    from irl_dist.traces.traced_roads import trace_roads
 
-    fixes, _ = clean(pa.concat_tables(map(_unpacked, packed)))
-    track = np.repeat(np.arange(len(fixes.vehicles)), np.diff(fixes.vehicle_start))
-    return infer_network(fixes.lon, fixes.lat, fixes.time_s, track)
+    return trace_roads(clean(pa.concat_tables(map(_unpacked, packed)))[0])
 
 
-def _packed(tables: list[pa.Table]) -> pa.Buffer:
+def _put(tables: list[pa.Table]) -> Any:
     """Ray's own way with tables is slow, and imports pandas."""
+    from irl_dist.distributed.pool import Pool
+
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), tables[0].schema) as stream:
         stream.write_table(pa.concat_tables(tables))
-    return sink.getvalue()
+    return Pool.share(sink.getvalue())
 
 
 def _unpacked(packed: pa.Buffer) -> pa.Table:
     return pa.ipc.open_stream(packed).read_all()
-
-
-def _share_of_vehicles(rows: pa.Table, part: int, parts: int) -> pa.Table:
-    own = CodedText.of(rows["vehicle"]).map(lambda name: zlib.crc32(name.encode()) % parts == part, np.bool_)
-    return rows.take(to_arrow(np.flatnonzero(own)))

@@ -1,33 +1,26 @@
-"""The quality gate: is the newest day like the others, and is the candidate as good as the current version?
+"""The quality gate: is the newest day sound, and is the candidate no worse than the current version?
 
 Every comparison gives way in the end, so that a lasting change costs a few nights and never all of them.
 """
 
+import logging
 import math
-from collections.abc import Callable
 from datetime import date
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from irl_dist.errors import InputError, IrlDistError
-from irl_dist.fleet.calendar import EPOCH, Calendar
-from irl_dist.traces.clean import check_flag
-from irl_dist.traces.matching.quality import MIN_MATCHED
-from irl_dist.traces.tally import Tally
+from irl_dist.errors import IrlDistError
+from irl_dist.training.intake import Intake
+from irl_dist.training.job import Job
+from irl_dist.training.screening import SCRAP_SHARE, Check, Figures, Screen
 from irl_dist.training.tuning import MIN_TRIAL_DAYS
 
-VOLUME_RATIO = 1.5  # Days of one kind differ by far less; half a day or half a fleet, by more.
-MATCH_RATE_DROP = 0.1
-OCCUPIED_ODDS_RATIO = 2.0  # At a usual share of 45%, this allows 29% to 62%.
-OCCUPIED_LIMITS = (0.02, 0.95)  # Beyond these the flag is stuck, however long it has been so.
-OTHER_KIND_SLACK = 2.0  # Limits widen by this for a first weekend, or the first working day after one.
-SETTLED_DAYS = 2  # A day like this many of its kind just before it shows a new normal.
+log = logging.getLogger(__name__)
 
-MIN_GAIN = 0.005  # The simulation's own noise is about 0.003.
 DAY_GAIN_NOISE = 0.05  # A generous allowance for how far one day strays from a model's mean gain.
 PATIENCE_DAYS = 7  # A version that is this far behind is no longer a standard.
+
+Details = dict[str, Any]  # a version's
 
 
 class GateError(IrlDistError):
@@ -37,118 +30,99 @@ class GateError(IrlDistError):
     record: dict[str, Any]  # the run's
 
 
-class Check(NamedTuple):
-    name: str
-    value: float | None
-    usual: float | None  # what it was compared with
-    problem: str | None  # None if it passed
+class Gate:
+    """One night's checks. It writes its findings into the record, and raises GateError unless it is forced."""
+
+    def __init__(self, day: date, is_forced: bool, record: dict[str, Any]) -> None:
+        self._day, self._is_forced, self._record = day, is_forced, record
+        self._checks: list[Check] = []
+
+    def enforce(self, checks: list[Check], remedy: str) -> None:
+        self._checks += checks
+        self._record["gate"] = {
+            "passed": not any(check.problem for check in self._checks),
+            "forced": self._is_forced,
+            "checks": [check._asdict() for check in self._checks],
+        }
+        problems = "; ".join(check.problem for check in checks if check.problem)
+        if problems and self._is_forced:
+            log.warning("--force-publish overrules the quality gate: %s.", problems)
+        elif problems:
+            raise GateError(
+                f"The quality gate refused the candidate for {self._day}: {problems}. Nothing was published. "
+                f"{remedy}, or give --force-publish."
+            )
 
 
-def check_day(
-    day: date, by_day: dict[str, dict[str, int]], calendar: Calendar, cleaning: Tally | None = None
-) -> list[Check]:
-    """Compare one day's counts of "fixes", "matched" and "occupied" with those of the days before it."""
-    if str(day) not in by_day:
-        return [Check("present", 0, None, f"the logs hold no fix of {day}")]
-    own = _figures(by_day[str(day)])
-    earlier = {date.fromisoformat(one): _figures(counts) for one, counts in sorted(by_day.items()) if one < str(day)}
-    is_off = calendar.is_day_off(np.array([(one - EPOCH).days for one in (*earlier, day)]))
-    alike = [one for one, off in zip(earlier, is_off, strict=False) if off == is_off[-1]]
-    same_weekday = [one for one in alike if one.weekday() == day.weekday()]
-    slack = 1.0 if alike else OTHER_KIND_SLACK
+def check_date(day: date, current: Details | None) -> list[Check]:
+    """Fails if the window ends before the current version's last whole day. A scrap after that does not count."""
+    if not current:
+        return []
+    by_day = current["logs"]["by_day"]
+    fixes = {one: by_day[one]["fixes"] for one in current["days"] if one in by_day}
+    last = max(one for one, count in fixes.items() if count >= SCRAP_SHARE * median(fixes.values()))
+    return [Check("date", None, problem=f"the current version has learned from days up to {last}")] * (str(day) < last)
 
-    def compare(name: str, label: str, form: str, fits: Callable[[float], bool], sane: bool = True) -> Check:
-        def usual_on(days: list[date]) -> float:
-            return median(earlier[one][name] for one in days)
 
-        usual = usual_on(alike or list(earlier)) if earlier else None
-        normal = (
-            usual is None
-            or fits(usual)
-            or (len(same_weekday) > 1 and fits(usual_on(same_weekday)))
-            or (len(alike) >= SETTLED_DAYS and all(fits(earlier[one][name]) for one in alike[-SETTLED_DAYS:]))
-        )
-        against = "" if normal else f", where {usual:{form}} is usual"
-        problem = f"the {label} of {day} is {own[name]:{form}}{against}"
-        return Check(name, own[name], usual, None if normal and sane else problem)
-
-    def volume_fits(usual: float) -> bool:
-        # A log's first day is often a scrap, so one day cannot show that another is too full.
-        too_full = len(earlier) > 1 and own["volume"] > VOLUME_RATIO * slack * max(usual, fullest)
-        return own["volume"] >= usual / (VOLUME_RATIO * slack) and not too_full
-
-    fullest = max((figures["volume"] for figures in earlier.values()), default=0)
-    matched, occupied = own["match_rate"], own["occupied_share"]
-    return [
-        compare("volume", "volume of fixes", ",.0f", volume_fits),
-        compare(
-            "match_rate",
-            "match rate",
-            ".1%",
-            lambda usual: matched >= usual - MATCH_RATE_DROP,
-            matched >= MIN_MATCHED,
-        ),
-        compare(
-            "occupied_share",
-            "occupied share",
-            ".1%",
-            lambda usual: abs(_log_odds(occupied) - _log_odds(usual)) <= math.log(OCCUPIED_ODDS_RATIO * slack),
-            OCCUPIED_LIMITS[0] <= occupied <= OCCUPIED_LIMITS[1],
-        ),
-        *([_check_flag(day, cleaning)] if cleaning else []),
-    ]
+def screen_newest(day: date, job: Job, intake: Intake, current: Details | None) -> Screen:
+    """The current version remembers days that have left a short window."""
+    remembered = {
+        date.fromisoformat(one): Figures.of(counts)
+        for one, counts in (current["logs"]["by_day"] if current else {}).items()
+        if current and one in current["days"] and one < str(day)
+    }
+    return Screen(remembered | intake.figures, job.calendar, job.logs.trust_flag)
 
 
 def check_trial(
-    candidate: dict[str, Any], current: dict[str, Any] | None, current_gain: float | None, window_days: int
+    candidate: Details, current: Details | None, outgoing: dict[str, Any] | None, window_days: int
 ) -> list[Check]:
-    """Compare two versions' details. `current_gain` is the current version's on the new day, if known."""
+    """Fails if the candidate clearly loses in the markets, or clearly gains less than the current version.
+
+    Parameters
+    ----------
+    candidate, current : dict
+        Two versions' details.
+    outgoing : dict, optional
+        The current version's score on the new day.
+    window_days : int
+    """
     trial, standard = candidate["trial"], None
-    if current:
+    if current and _markets(current["trial"]):
         behind = date.fromisoformat(candidate["last_day"]) - date.fromisoformat(current["last_day"])
         standard = current["trial"] if behind.days < PATIENCE_DAYS else None
-    if not trial:
+    if not (markets := _markets(trial)):
         shrank = standard and window_days >= MIN_TRIAL_DAYS
         problem = "the window holds too little data for a trial, which the current version had"
-        return [Check("trial", None, None, problem if shrank else None)]
-    gain = trial["gain"]
-    problem = f"its trial gain of {gain:.1%} is no better than the fleet's turns"
-    checks = [Check("gain_over_fleet", gain, 0.0, None if gain > MIN_GAIN else problem)]
-    if standard:
+        return [Check("trial", None, problem=problem if shrank else None)]
+
+    gain, noise = markets["gain"], _noise(trial)
+    problem = f"in its trial, searches are {-gain:.1%} longer than under the fleet's turns"
+    checks = [Check("gain_over_fleet", gain, 0.0, -noise, None, None if gain >= -noise else problem)]
+    if standard and _are_comparable(markets, standard["markets"]):
         # Two trials score different days. If the current version does worse now too, blame the days.
-        usual = standard["gain"] if current_gain is None else min(standard["gain"], current_gain)
-        noise = math.hypot(_noise(trial), _noise(standard))
+        usual = min(one["gain"] for one in (standard["markets"], _markets(outgoing)) if _are_comparable(markets, one))
+        noise = math.hypot(noise, _noise(standard))
         problem = (
             f"its trial gain of {gain:.1%} is clearly below the current version's {usual:.1%} "
             f"(noise explains {100 * noise:.1f} points)"
         )
-        checks.append(Check("gain_against_current", gain, usual, None if gain >= usual - noise else problem))
+        low = usual - noise
+        checks.append(Check("gain_against_current", gain, usual, low, None, None if gain >= low else problem))
     return checks
 
 
-def _figures(counts: dict[str, int]) -> dict[str, float]:
-    fixes = counts["fixes"]
-    return {
-        "volume": fixes,
-        "match_rate": counts["matched"] / fixes,
-        "occupied_share": counts["occupied"] / fixes,
-    }
+def _markets(score: dict[str, Any] | None) -> dict[str, Any]:
+    """Empty for a score from before the markets, or with no gain in them."""
+    markets = (score or {}).get("markets") or {}
+    return markets if markets.get("gain") is not None else {}
 
 
-def _log_odds(share: float) -> float:
-    return math.log((share + 1e-6) / (1 - share + 1e-6))
-
-
-def _check_flag(day: date, cleaning: Tally) -> Check:
-    """Where cabs are occupied half the time, an inverted flag leaves the share as it was."""
-    try:
-        check_flag(cleaning)
-    except InputError:
-        return Check("flag", None, None, f"the occupied flag of {day} seems to be the wrong way round")
-    return Check("flag", None, None, None)
+def _are_comparable(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return all(one[key] == other.get(key) for key in ("measure", "adoption"))
 
 
 def _noise(trial: dict[str, Any]) -> float:
     """An interval over two or three days is too narrow by chance as often as not, so it has a floor."""
-    low, high = trial["gain_interval"] or (0.0, 0.0)
+    low, high = trial["markets"]["gain_interval"] or (0.0, 0.0)
     return max((high - low) / 2, DAY_GAIN_NOISE / math.sqrt(len(trial["scoring_days"])))

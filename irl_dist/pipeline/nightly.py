@@ -2,59 +2,81 @@
 
 import logging
 import os
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from irl_dist.distributed.connection import launch
-from irl_dist.errors import InputError, IrlDistError, StoreError
+from irl_dist.errors import InputError, IrlDistError
 from irl_dist.files import Location
-from irl_dist.fleet.calendar import Calendar
-from irl_dist.pipeline import gate
+from irl_dist.pipeline import gate, records
 from irl_dist.progress import Steps
 from irl_dist.roads.network import Network
 from irl_dist.roads.streets import Streets
 from irl_dist.settings.fields import split_settings
-from irl_dist.settings.logs import LogSettings
-from irl_dist.settings.nightly import NO_REPORT, NightlySettings
-from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
+from irl_dist.settings.nightly import NightlySettings
+from irl_dist.settings.training import KeepSettings, RunSettings
 from irl_dist.store.days import Days
 from irl_dist.store.draft import Draft, drafting
 from irl_dist.store.edition import Edition
-from irl_dist.store.layout import REPORT
-from irl_dist.store.store import DamageError, Store
-from irl_dist.training.candidate import Job, build_candidate, read_inputs, training_key
-from irl_dist.training.ledger import Ledger
+from irl_dist.store.store import DamageError, Store, Version
+from irl_dist.training.candidate import Inputs, build_candidate, describe_days, read_inputs
+from irl_dist.training.intake import Intake
+from irl_dist.training.job import JOB_GROUPS, Job
+from irl_dist.training.kept_settings import KeptSettings, kept_avoided, kept_network, without_nones
+from irl_dist.training.repeats import reason_not_to_repeat
 from irl_dist.training.scoring import Unseen
 
 if TYPE_CHECKING:
-    from irl_dist.training.ingest import Intake
+    from irl_dist.distributed.pool import Pool
 
 log = logging.getLogger(__name__)
+
+_GROUPS = (NightlySettings, KeepSettings, RunSettings, *JOB_GROUPS.values())
 
 
 def nightly(
     traces: Location, roads: Location | None = None, out: Location = "store", **settings: Any
 ) -> dict[str, Any]:
-    """Train on a window of service days, reusing those that `out` has stored, and publish if the gate agrees.
+    """Train on a window of service days, and publish a version if the quality gate agrees.
 
-    The settings are the flags of `irl-dist nightly`, with underscores. Returns the run's record, whose
-    "outcome" is "unchanged", or "published" along with `train`'s summary. A refusal raises GateError.
+    Only new logs are read and matched. Days whose logs are gone are taken from the store, and abnormal days
+    and faulty cabs are left out.
+
+    Parameters
+    ----------
+    traces : path or str
+        The logs: a file, a folder, a glob or an s3:// prefix.
+    roads : path or str, optional
+        The road file. By default, the store's network; with no store yet, one traced from the fixes.
+    out : path or str
+        The store: a folder or an s3:// prefix.
+    **settings
+        The flags of `irl-dist nightly`, with underscores. One that is not given, or is None, stays as the
+        store's current version has it; `unset` lists those that return to their defaults.
+
+    Returns
+    -------
+    dict
+        The run's record. Its "outcome" is "unchanged", or "published" along with `train`'s summary.
+
+    Raises
+    ------
+    GateError
+        If the gate refuses. It holds the record as `.record`.
+    InputError, StoreError
+        If the logs, a setting or the store cannot be used. The current version stays.
     """
-    logs, training, run, kept, rules = split_settings(
-        settings, LogSettings, TrainSettings, RunSettings, KeepSettings, NightlySettings
-    )
-    job = Job(os.fspath(traces), os.fspath(roads) if roads else None, logs, training)
-    today = job.service_days.day_of(1000 * _now().timestamp())
-    last = date.fromisoformat(str(rules.date)) if rules.date else today - timedelta(days=1)
-    store = Store(out)
-    night = _Night(job.on(last - timedelta(days=rules.window_days - 1), last), store, rules)
-    record, details = night.record, {}
+    store, steps, given = Store(out), Steps(), without_nones(settings)
+    recorder = records.Recorder(store, split_settings(given, *_GROUPS)[0], steps)
+    record, details, has_time = recorder.record, {}, True
     try:
         with drafting(store) as draft:
-            details = night.train(draft, run, kept.keep)
-        record["report"] = _write_report(store, rules.report, night.steps)
+            night = _Night(os.fspath(traces), os.fspath(roads) if roads else None, given, store, steps, recorder)
+            details = night.train(draft)
     except _RepeatedError as repeated:
         record |= {"outcome": "unchanged", "message": str(repeated), "version": store.current_id()}
     except gate.GateError as refusal:
@@ -64,9 +86,10 @@ def nightly(
     except BaseException as error:
         message = str(error) if isinstance(error, IrlDistError) else f"Stopped by {error!r}."
         record |= {"outcome": record["outcome"] or "failed", "message": message}
+        has_time = not isinstance(error, KeyboardInterrupt)
         raise
     finally:
-        _keep_record(store, record, night.ledger)
+        recorder.close(has_time)
     return {"store": store.location, **details, **record}
 
 
@@ -75,51 +98,85 @@ class _RepeatedError(Exception):
 
 
 class _Night:
-    def __init__(self, job: Job, store: Store, rules: NightlySettings) -> None:
-        assert job.window
-        self.job, self.store, self.rules, self.day, self.steps = job, store, rules, job.window[1], Steps()
-        self.checks: list[gate.Check] = []
-        self.ledger: Ledger | None = None
-        self.record: dict[str, Any] = {
-            "started": _now().isoformat(),
-            "date": str(self.day),
-            "window": [str(day) for day in job.window],
-            **dict.fromkeys(("outcome", "message", "version", "counts", "gate", "outgoing")),
-            "run": {"seconds": self.steps.seconds},
-        }
+    """Made under the store's lock."""
 
-    def train(self, draft: Draft, run: RunSettings, keep: int) -> dict[str, Any]:
+    def __init__(
+        self,
+        traces: str,
+        roads: str | None,
+        given: dict[str, Any],
+        store: Store,
+        steps: Steps,
+        recorder: records.Recorder,
+    ) -> None:
+        self.store, self.steps, self.recorder, self.record = store, steps, recorder, recorder.record
+        self.kept = KeptSettings.of(store, given)
+        self.rules, self.keeping, self.run, *groups = split_settings(self.kept.keywords, *_GROUPS)
+        job, rules = Job(traces, roads, *groups), self.rules
+        today = job.service_days.day_of(1000 * records.now().timestamp())
+        self.day = date.fromisoformat(str(rules.date)) if rules.date else today - timedelta(days=1)
+        first = self.day - timedelta(days=rules.window_days - 1)
+        self.job = replace(job, window=(first, self.day))
+        self.record |= {"date": str(self.day), "window": [str(first), str(self.day)]}
+        self.record["changed_settings"] = self.kept.changes(rules, self.keeping, *groups)
+        self.gate = gate.Gate(self.day, rules.force_publish, self.record)
+        self.current = self._current()
+        self.standard = self.current.details if self.current else None
+
+    def train(self, draft: Draft) -> dict[str, Any]:
         """Publish a version and give its details, or raise the reason not to."""
-        job, record, current = self.job, self.record, self._current()
+        job, record, rules, keep = self.job, self.record, self.rules, self.keeping.keep
+        if going_back := gate.check_date(self.day, self.standard):
+            self.gate.enforce(going_back, "Give a later --date or another --out")
         with self.steps("Planning"):
-            inputs = read_inputs(job, None if job.roads else _pinned_network(self.store))
-            ledger = self.ledger = Ledger(self.store, job, inputs.plan)
-        if inputs.streets and ledger.fingerprint:
-            self._stop_if_repeated(training_key(job, inputs.streets, ledger.fingerprint))
-
-        def review(key: str, intake: "Intake", streets: Streets) -> None:
-            ledger.note(intake.spans_ms, intake.fingerprint)
-            record["counts"] = intake.as_dict() | {"files_outside_the_window": ledger.files_passed_over}
-            record["run"]["reused_days"] = intake.reused_days
-            self._stop_if_repeated(key)
-            if current:
-                with self.steps("Scoring the outgoing version"):
-                    score = _score(current, streets.network, intake.days, self.day)
-                record["outgoing"] = {"version": current.version.id, **score}
-            self._check_days(intake, current)
-
-        inputs = inputs._replace(plan=ledger.plan)
-        with launch(run.address, run.workers) as connect:
-            candidate = build_candidate(job, connect, self.store, draft, self.steps, inputs, review)
+            inputs = self._inputs()
+        candidate = build_candidate(job, inputs, self._connect, self.store, draft, self.steps, self._review)
         record["run"] = candidate.run
         record["counts"] |= candidate.details["activity"]
-        gain = (record["outgoing"] or {}).get("gain")
-        standard = current.details if current else None
-        self._enforce(gate.check_trial(candidate.details, standard, gain, self.rules.window_days))
-        version = draft.publish(candidate.files, candidate.details, keep)
+        checks = gate.check_trial(candidate.details, self.standard, record["outgoing"], rules.window_days)
+        self.gate.enforce(checks, "Check the settings and the logs")
+        details = candidate.details | job.as_details({"keep": keep, "window_days": rules.window_days})
+        version = draft.publish(candidate.files, details, keep)
         message = f"Published version {version.id} in {self.store.location}"
         record |= {"outcome": "published", "message": message, "version": version.id}
         return version.details
+
+    def _inputs(self) -> Inputs:
+        job, avoid = self.job, self.job.training.avoid
+        kept_avoid = partial(kept_avoided, self.store, path=avoid) if avoid and self.kept.keeps_avoid else None
+        return read_inputs(job, None if job.roads else kept_network(self.store), kept_avoid)
+
+    @contextmanager
+    def _connect(self) -> Iterator["Pool"]:
+        with launch(self.run.address, self.run.workers) as connect, connect() as pool:
+            yield pool
+
+    def _review(self, training_key: str, intake: Intake, streets: Streets) -> None:
+        """Between matching and learning: record what was found, and stop a night that is repeated or unsound."""
+        job, day, record = self.job, self.day, self.record
+        self.recorder.ledger = intake.ledger
+        unread = {"files_unread": intake.files_unread, "files_outside_the_window": intake.files_outside_the_window}
+        screen, is_excluded = gate.screen_newest(day, job, intake, self.standard), day in job.days.exclude_days
+        record |= describe_days(job, intake, with_names=True) | {
+            "newest_day": screen.verdict(day, is_excluded),
+            "counts": intake.as_dict() | unread,
+            "warnings": [reason for one, reason in intake.abnormal_days.items() if one != day],
+        }
+        record["run"]["reused_days"] = intake.reused_days
+
+        def answers(version: Version) -> bool:
+            """A night whose logs never came, or are bad, has last night's inputs, and must reach the gate."""
+            return self.rules.force_publish or is_excluded or str(day) in version.details["days"]
+
+        if reason := reason_not_to_repeat(self.store, training_key, answers):
+            raise _RepeatedError(reason)
+        if self.current:
+            with self.steps("Scoring the outgoing version"):
+                score = _score(self.current, streets.network, intake.days, day)
+            record["outgoing"] = {"version": self.current.version.id, **score}
+        is_vouched_for = is_excluded or (day in job.days.include_days and day in intake.figures)
+        remedy = f"Mend the logs and run again, or name {day} in --exclude-days or --include-days"
+        self.gate.enforce([] if is_vouched_for else screen.checks(day), remedy)
 
     def _current(self) -> Edition | None:
         try:
@@ -127,71 +184,6 @@ class _Night:
         except DamageError as error:
             log.warning("Going on without the current version. %s", error)
             return None
-
-    def _stop_if_repeated(self, key: str) -> None:
-        """Versions newer than the current one were rolled back from, and must not return."""
-        if not self.store.exists():
-            return
-        ids, current = self.store.version_ids(), self.store.current_id()
-        for id in ids[ids.index(current) :]:
-            with suppress(DamageError):
-                version = self.store.version(id)
-                # A night whose logs never came has last night's inputs, and must reach the gate.
-                is_due = self.rules.force_publish or str(self.day) in version.details["logs"]["by_day"]
-                if not is_due or version.details["fingerprints"].get("training") != key:
-                    continue
-                if id != current:
-                    raise _RepeatedError(
-                        f"Nothing to publish: these logs and settings gave version {id}, which was rolled "
-                        f"back. Version {current} stays; `irl-dist rollback` can restore the other."
-                    )
-                if all(map(self.store.is_intact, version.files.values())):
-                    raise _RepeatedError(f"Nothing to publish: version {id} has these logs and settings.")
-                log.warning("Version %s has a damaged file, so it is built again.", id)
-
-    def _check_days(self, intake: "Intake", current: Edition | None) -> None:
-        calendar = Calendar.of(self.job.timezone, self.job.training)
-        # The current version remembers days that have left a short window.
-        by_day = (current.details["logs"]["by_day"] if current else {}) | intake.by_day
-        by_day = {day: counts for day, counts in by_day.items() if day < str(self.day) or day in intake.by_day}
-        # A day that is no longer the newest cannot stop a run, or it would stop a whole window of them.
-        missed = [day for day in intake.by_day if current and current.details["last_day"] < day < str(self.day)]
-        self.record["warnings"] = [
-            check.problem
-            for day in missed
-            for check in gate.check_day(date.fromisoformat(day), by_day, calendar, intake.cleaning[day])
-            if check.problem
-        ]
-        for problem in self.record["warnings"]:
-            log.warning("Training on an abnormal day: %s.", problem)
-        self._enforce(gate.check_day(self.day, by_day, calendar, intake.cleaning.get(str(self.day))))
-
-    def _enforce(self, checks: list[gate.Check]) -> None:
-        self.checks += checks
-        self.record["gate"] = {
-            "passed": not any(check.problem for check in self.checks),
-            "forced": self.rules.force_publish,
-            "checks": [check._asdict() for check in self.checks],
-        }
-        problems = "; ".join(check.problem for check in checks if check.problem)
-        if problems and self.rules.force_publish:
-            log.warning("--force-publish overrules the quality gate: %s.", problems)
-        elif problems:
-            raise gate.GateError(
-                f"The quality gate refused the candidate for {self.day}: {problems}. Nothing was published. "
-                "Mend the logs or settings and run again, or give --force-publish."
-            )
-
-
-def _pinned_network(store: Store) -> Network | None:
-    """The current version's network or, if that is damaged, the one before."""
-    if not store.exists():
-        return None
-    ids = store.version_ids()
-    for id in reversed(ids[: ids.index(store.current_id()) + 1]):
-        with suppress(DamageError):
-            return Edition(store, store.version(id)).network
-    raise DamageError(f"The road network in the store {store.location} is damaged. Give --roads, or train again.")
 
 
 def _score(outgoing: Edition, network: Network, days: Days, day: date) -> dict[str, Any]:
@@ -214,36 +206,3 @@ def _score(outgoing: Edition, network: Network, days: Days, day: date) -> dict[s
         **{name: own[name] for name in ("searches", "gain", "minutes")},
         **{f"{name}_minutes": table[name]["minutes"] for name in ("fleet", "observed")},
     }
-
-
-def _write_report(store: Store, path: str | None, steps: Steps) -> str | None:
-    """The report's path, if one was written. The version is published, so nothing here fails the run."""
-    if path == NO_REPORT or (not path and store.location.startswith("s3://")):
-        return None
-    out = os.fspath(path or Path(store.location, REPORT))
-    try:
-        from irl_dist.report.page import write_report
-
-        with steps("Reporting"):
-            write_report(store.location, out)
-    except Exception as error:
-        log.warning("The version is published, but its report %s was not written: %s", out, error)
-        return None
-    return out
-
-
-def _keep_record(store: Store, record: dict[str, Any], ledger: Ledger | None) -> None:
-    record["finished"] = _now().isoformat()
-    try:
-        # A failure creates no store, and writes into none of a newer format.
-        if record["outcome"] != "failed" or store.read_pointer()[0]:
-            record["record"] = store.write_record(record)
-            if ledger:
-                ledger.save()
-    except StoreError as error:
-        if str(error) != record["message"]:
-            log.warning("This run's record was not kept. %s", error)
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)

@@ -25,7 +25,7 @@ from irl_dist.traces.runs import Passes, Runs
 # Raise this when cleaning, matching or cutting runs gives other results, so that stored days are matched again.
 MATCHING_REVISION = 2
 CELL_RESOLUTION = 7  # of the grouping in files, whatever the regions' resolution
-ROW_GROUP_PASSES = 1 << 15
+ROW_GROUP_PASSES = 1 << 15  # a few cells' worth, so that a region reads little beyond its own
 KINDS = ("runs", "searches", "trips")
 _WHOLE_NUMBERS = ("cell", "run", "step", "road", "turn")
 
@@ -52,9 +52,9 @@ class Batch(NamedTuple):
     files: dict[str, StoredFile]  # by kind
 
 
-def batch_key(fixes_fingerprint: str, bounds_ms: tuple[int, int], network: Network) -> str:
+def batch_key(fixes_fingerprint: str, bounds_ms: tuple[int, int], network: Network, trusts_flag: bool) -> str:
     """Batches with equal keys hold the same."""
-    facts = [fixes_fingerprint, bounds_ms, network.fingerprint, MATCHING_REVISION]
+    facts = [fixes_fingerprint, bounds_ms, network.fingerprint, trusts_flag, MATCHING_REVISION]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:24]
 
 
@@ -102,6 +102,10 @@ def write_batch(
             writers.submit(write_passes, "trips", OCCUPIED),
         ]
     return Batch(named.day, key, {kind: file.result() for kind, file in zip(KINDS, files, strict=True)})
+
+
+def is_intact(source: DayFiles, batch: Batch) -> bool:
+    return isinstance(source, InMemory) or all(map(source.is_intact, batch.files.values()))
 
 
 def batch_facts(source: DayFiles, batch: Batch) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from irl_dist.store.days import manifest_files
 from irl_dist.store.edition import Findings, Forecast
 from irl_dist.store.store import Store, StoredFile
 from irl_dist.store.tables import Arrays, write_arrays
-from irl_dist.training.ingest import Intake
+from irl_dist.training.intake import Intake
 from irl_dist.training.rank import describe_revisions
 from irl_dist.training.stages import Learned
 

@@ -17,13 +17,14 @@ from irl_dist.settings.logs import DATE_FROM_NAME, LogSettings
 from irl_dist.store.days import Days, InMemory
 from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store
-from irl_dist.traces.days import ServiceDays
 from irl_dist.traces.logs import LogPlan
 from irl_dist.traces.reading.files import is_clutter, list_files
 from irl_dist.traces.reading.pieces import HEAD_BYTES, FilePiece, read_piece, spread
 from irl_dist.traces.tally import Tally
-from irl_dist.training.candidate import prepare_matching
+from irl_dist.training.ingest import Ingest
+from irl_dist.training.job import Job
 from irl_dist.training.scoring import refuse_trained
+from irl_dist.training.stored_days import StoredDays
 
 if TYPE_CHECKING:
     from irl_dist.distributed.pool import Pool
@@ -53,28 +54,24 @@ def match_later_logs(
     pool: "Pool", edition: Edition, plan: LogPlan, since: date | None, with_earlier: bool, steps: Steps
 ) -> tuple[Days, dict[str, Any], list[str]]:
     """The logs' unseen days, what was read, and notes. A trained day from `since` on is refused."""
-    from irl_dist.distributed.ingest import Shuffled
-    from irl_dist.training.ingest import match_days
-
-    service_days = ServiceDays(edition.calendar.timezone, edition.settings.day_start_hour)
     first, trained = since or date.min, set(edition.dates)
-    with ThreadPoolExecutor(1) as meanwhile, steps("Reading", len(plan.chunks)) as advance:
-        roads = meanwhile.submit(prepare_matching, edition.network)
-        window = (first, date.max) if since and not with_earlier else None
-        read = Shuffled(pool, plan, service_days, window, advance)
-    wanted = [day for day in read.rows if day >= first]
-    if not wanted:
-        raise InputError(
-            f"--traces holds no usable row{f' from --since {since} on' if since else ''}. "
-            "See what it holds with `irl-dist inspect`."
-        )
-    # Logs that are cut at midnight, or at any hour but the service day's, share one day with the training.
-    shared = trained & set(wanted)
-    if shared != {edition.dates[-1]} or wanted[-1] in shared:
-        refuse_trained(edition, shared)
-    read.rows = {day: count for day, count in read.rows.items() if day not in trained - shared}
-    intake = match_days(read, roads.result(), InMemory(), "", [], steps)
-    notes = []
+    logs = replace(plan.chunks[0].reading.settings, timezone=edition.calendar.timezone)
+    job = Job("", None, logs, edition.settings, window=(first, date.max) if since and not with_earlier else None)
+    with ThreadPoolExecutor(1) as meanwhile:
+        ingest = Ingest(job, plan, lambda: pool, meanwhile, steps, {}, edition.store.forgotten())
+        logged = ingest.read(edition.network)
+        if not (wanted := [day for day in logged if day >= first]):
+            raise InputError(
+                f"--traces holds no usable row{f' from --since {since} on' if since else ''}. "
+                "See what it holds with `irl-dist inspect`."
+            )
+        # Logs that are cut at midnight, or at any hour but the service day's, share one day with the training.
+        shared = trained & set(wanted)
+        if shared != {edition.dates[-1]} or wanted[-1] in shared:
+            refuse_trained(edition, shared)
+        chosen = [day for day in logged if day not in trained - shared]
+        intake = ingest.match(chosen, edition.network, StoredDays(InMemory()), "")
+    notes = [f"{day} is left out: {reason}." for day, reason in intake.abnormal_days.items()]
     for day in shared:
         if _starts_s(edition, intake.days, day).min(initial=np.inf) < _starts_s(edition, edition.days, day).max():
             refuse_trained(edition, shared)

@@ -1,67 +1,111 @@
-"""What earlier nights saw in each log file, so that a night need not open the files that it cannot use."""
+"""What earlier runs found in each log file and each day, so that a run reads and matches only what is new.
+
+It is only a short cut: without it a run reads everything, and trains the same model.
+"""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from irl_dist.buckets import bucket_store
+from irl_dist.distributed.filing import Filed
+from irl_dist.distributed.ingest import Contents
 from irl_dist.store.days import MATCHING_REVISION
-from irl_dist.store.store import Store
-from irl_dist.traces.days import LEAD_MS, TAIL_MS
-from irl_dist.traces.logs import LogPlan
+from irl_dist.traces.day_rows import DayRows
+from irl_dist.traces.logs import Chunk, LogPlan
 from irl_dist.traces.reading.files import S3
-from irl_dist.training.candidate import Job, digest
+from irl_dist.traces.tally import Tally
+from irl_dist.training.job import digest
+
+# So few new files are read and noted one by one. More, as with a file per cab, stay in the plan's chunks.
+SINGLE_PIECES = 64
+
+
+class Origin(NamedTuple):
+    """The rows from which a stored day was made."""
+
+    rows: DayRows
+    batch_keys: list[str]
 
 
 class Ledger:
-    """Only a short cut: without it a night reads everything, and trains the same model."""
+    """Divides the logs into chunks whose contents are known, and chunks to be read.
 
-    def __init__(self, store: Store, job: Job, plan: LogPlan) -> None:
-        assert job.window
-        self._store = store
-        self._noted = self._news = store.read_ledger()
+    Parameters
+    ----------
+    noted : dict
+        What `as_dict` gave at the end of an earlier run, or an empty one.
+    plan : LogPlan
+    context : object
+        All else that decides which rows a day gets, with a stable repr.
+    """
+
+    def __init__(self, noted: dict[str, Any], plan: LogPlan, context: object) -> None:
+        self._noted = noted
+        # The log's middle and extent come from samples, which differ every night. They only tell strays.
+        reading = replace(plan.chunks[0].reading, centre=None, middle_ms=None, usual_ms=(0, 0))
         pieces = [piece for chunk in plan.chunks for piece in chunk.pieces]
-        stamps = _stamps([piece.file.path for piece in pieces])
-        reading = digest(job.logs, plan.chunks[0].reading.date_formats, MATCHING_REVISION)
-        self._keys = {
-            (file.path, span): digest(reading, file.path, file.size, stamps.get(file.path), span)[:16]
-            for file, span, _ in pieces
+        stamps, how = _stamps([piece.file.path for piece in pieces]), digest(reading, context, MATCHING_REVISION)
+        self._keys = {(file, span): digest(how, file, stamps.get(file.path), span)[:16] for file, span, _ in pieces}
+        unknown = {self._keys[piece.file, piece.span]: piece for piece in pieces}
+
+        self.chunks: list[Chunk] = []
+        self.known: dict[int, Contents] = {}  # by the position in `chunks`
+        for note in noted.get("chunks", []):
+            if all(key in unknown for key in note["pieces"]):
+                days = {date.fromisoformat(day): DayRows(*rows) for day, rows in note["days"].items()}
+                self.known[len(self.chunks)] = Contents(days, _tally(note["tally"]))
+                self.chunks.append(replace(plan.chunks[0], pieces=tuple(map(unknown.pop, note["pieces"]))))
+        self.chunks += self._regrouped(plan, unknown.keys())
+
+        self.filed: dict[str, list[Filed]] = {}  # by the key of a day's rows; those that this run has used
+        self.origins = {
+            date.fromisoformat(day): Origin(DayRows(*rows), keys)
+            for day, (rows, keys) in noted.get("origins", {}).items()
         }
-        self._listing = digest(list(self._keys.values()), job.window, job.service_days)
-        noted_spans = self._noted.get("spans_ms", {})
-        self._spans_ms = {key: noted_spans[key] for key in self._keys.values() if key in noted_spans}
 
-        begins_ms = job.service_days.bounds_ms(job.window[0])[0] - LEAD_MS
-        ends_ms = job.service_days.bounds_ms(job.window[1])[1] + TAIL_MS
-        outside = {key for key, (first, last) in self._spans_ms.items() if last < begins_ms or first >= ends_ms}
-        chunks = []
+    def recall(self, key: str) -> list[Filed] | None:
+        """What was found in the batches of a day with these rows."""
+        if key not in self.filed and (notes := self._noted.get("filed", {}).get(key)):
+            self.filed[key] = [Filed(**note | {"tally": _tally(note["tally"])}) for note in notes]
+        return self.filed.get(key)
+
+    def as_dict(self, contents: dict[int, Contents]) -> dict[str, Any]:
+        return {
+            "chunks": [
+                {
+                    "pieces": [self._keys[piece.file, piece.span] for piece in chunk.pieces],
+                    "days": {str(day): rows for day, rows in contents[number].days.items()},
+                    "tally": _plain(contents[number].tally),
+                }
+                for number, chunk in enumerate(self.chunks)
+            ],
+            "filed": {
+                key: [one._asdict() | {"tally": _plain(one.tally)} for one in batches]
+                for key, batches in self.filed.items()
+            },
+            "origins": {str(day): origin for day, origin in self.origins.items()},
+        }
+
+    def _regrouped(self, plan: LogPlan, keys: Collection[str]) -> Iterator[Chunk]:
         for chunk in plan.chunks:
-            wanted = tuple(one for one in chunk.pieces if self._keys[one.file.path, one.span] not in outside)
-            if wanted:
-                chunks.append(replace(chunk, pieces=wanted))
-        self.plan = replace(plan, chunks=chunks)  # what is left to read
-        opened = {piece.file.path for chunk in chunks for piece in chunk.pieces}
-        self.files_passed_over = len({piece.file.path for piece in pieces} - opened)
+            pieces = tuple(piece for piece in chunk.pieces if self._keys[piece.file, piece.span] in keys)
+            if len(keys) <= SINGLE_PIECES:
+                yield from (replace(chunk, pieces=(piece,)) for piece in pieces)
+            elif pieces:
+                yield replace(chunk, pieces=pieces)
 
-    @property
-    def fingerprint(self) -> str | None:
-        """That of the window's clean fixes, if no file has been touched since they were last read."""
-        return self._noted["fingerprint"] if self._noted.get("listing") == self._listing else None
 
-    def note(self, spans_ms: Sequence[tuple[int, int] | None], fingerprint: str) -> None:
-        """Keep the span of times in each chunk of `plan`, as a bound on each of its pieces."""
-        for chunk, span in zip(self.plan.chunks, spans_ms, strict=True):
-            if span:
-                for key in (self._keys[piece.file.path, piece.span] for piece in chunk.pieces):
-                    first, last = self._spans_ms.get(key, span)
-                    self._spans_ms[key] = [max(first, span[0]), min(last, span[1])]
-        self._news = {"listing": self._listing, "fingerprint": fingerprint, "spans_ms": self._spans_ms}
+def _plain(tally: Tally) -> dict[str, Any]:
+    return {name: sorted(value) if isinstance(value, set) else value for name, value in vars(tally).items() if value}
 
-    def save(self) -> None:
-        if self._news != self._noted:
-            self._store.write_ledger(self._news)
+
+def _tally(plain: dict[str, Any]) -> Tally:
+    return Tally(**{name: type(blank)(plain.get(name, blank)) for name, blank in vars(Tally()).items()})
 
 
 def _stamps(paths: list[str]) -> dict[str, object]:

@@ -1,5 +1,5 @@
-import csv
 import json
+import re
 import shutil
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -15,34 +15,7 @@ from irl_dist.pipeline.gate import GateError
 from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store
 from tests.fixtures import files_of, model_of
-
-WINDOW_DAYS = 7
-
-
-class Fleet:
-    """A copy of the town's logs and of a store, to change at will."""
-
-    def __init__(self, town, folder, traces, store=None):
-        self.town, self.days = town, [str(day) for day in town.days]
-        self.logs, self.store = shutil.copytree(traces, folder / "logs"), folder / "store"
-        if store:
-            shutil.copytree(store, self.store)
-
-    def night(self, day, **settings):
-        usual = {"roads": self.town.roads, "out": self.store, "window_days": WINDOW_DAYS, "report": "none"}
-        return nightly(self.logs, timezone=self.town.timezone, date=self.days[day], **usual | settings)
-
-    def rewrite(self, day, change):
-        """Replace a day's rows, as dictionaries of text, by `change(rows)`."""
-        path = self.logs / f"{self.days[day]}.csv"
-        rows = list(csv.DictReader(path.read_text().splitlines()))
-        with path.open("w") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(change(rows))
-
-    def versions(self):
-        return {path: held for path, held in files_of(self.store).items() if path.parent.name != "records"}
+from tests.pipeline.nights import Fleet, changed, inverted
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +34,7 @@ def test_missed_nights_are_caught_up_and_equal_a_run_from_scratch(fleet, first_n
     result = fleet.night(8, report=None)
     assert (result["outcome"], result["days"]) == ("published", fleet.days[2:])
     assert result["run"]["reused_days"] == fleet.days[2:7]
-    fleet.night(8, out=tmp_path / "scratch")
+    assert fleet.night(8, out=tmp_path / "scratch")["logs"] == result["logs"]
     assert model_of(fleet.store) == model_of(tmp_path / "scratch") != model_of(first_night[0].store)
     assert result["version"] in (fleet.store / "report.html").read_text()
 
@@ -82,10 +55,10 @@ def test_a_repeated_run_changes_nothing_and_does_not_undo_a_rollback(fleet, firs
     fleet.night(7)
     before = fleet.versions()
     repeated = fleet.night(7, force_publish=True)
-    assert (repeated["outcome"], list(repeated["run"]["seconds"])) == ("unchanged", ["Planning"])
+    assert (repeated["outcome"], repeated["counts"]["files_unread"]) == ("unchanged", 9)
     fleet.rewrite(3, reversed)
     repeated = fleet.night(7)
-    assert (repeated["outcome"], list(repeated["run"]["seconds"])[-1]) == ("unchanged", "Matching")
+    assert (repeated["outcome"], list(repeated["run"]["seconds"])[-1]) == ("unchanged", "Reading")
     assert fleet.versions() == before
 
     rollback(fleet.store)
@@ -135,22 +108,21 @@ def test_a_changed_network_is_matched_anew_and_then_stays_without_roads(fleet, t
     assert (pinned["outcome"], pinned["report"]) == ("published", None)
 
 
-def test_files_outside_the_window_are_opened_once_unless_they_change(fleet, monkeypatch):
-    monkeypatch.setattr("irl_dist.traces.logs._grouped", lambda pieces: [(piece,) for piece in pieces])
-
-    def passed_over():
+def test_a_night_reads_only_the_files_that_its_new_days_need(fleet):
+    def unread():
         """By a night that stops at the gate, since its day is cut short."""
         with pytest.raises(GateError) as refusal:
-            fleet.night(8, window_days=3)
-        return refusal.value.record["counts"]["files_outside_the_window"]
+            fleet.night(8, window_days=4)
+        return [refusal.value.record["counts"][key] for key in ("files_unread", "files_outside_the_window")]
 
     fleet.rewrite(8, lambda rows: rows[:2000])
-    assert [passed_over(), passed_over()] == [0, 5]  # Day 5 holds the minutes before the window.
+    # Day 7 is new, and begins in day 6's file. Day 4's holds the minutes before the window.
+    assert [unread(), unread()] == [[0, 0], [6, 4]]
     fleet.rewrite(0, list)
-    assert passed_over() == 4
+    assert unread() == [5, 3]
     ledger = fleet.store / "records/log-files.json"
     ledger.write_text(ledger.read_text().replace(" 17", " 16"))
-    assert passed_over() == 0
+    assert unread() == [0, 0]
 
 
 def test_a_search_across_the_days_boundary_is_counted_once(town, town_store, local_ray, tmp_path):
@@ -168,12 +140,6 @@ def test_a_search_across_the_days_boundary_is_counted_once(town, town_store, loc
     np.testing.assert_allclose(cut_in_the_afternoon, cut_at_three, rtol=0, atol=1)
 
 
-def changed(rows, column, change, share=1.0):
-    return [row | {column: change(row[column])} for row in rows[: int(share * len(rows))]] + rows[
-        int(share * len(rows)) :
-    ]
-
-
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
@@ -181,7 +147,7 @@ def changed(rows, column, change, share=1.0):
         (lambda rows: rows[: len(rows) // 2], "volume"),
         (lambda rows: changed(rows, "lat", lambda lat: float(lat) + 0.05, 0.3), "match rate"),
         (lambda rows: changed(rows, "occupied", lambda _: 0, 0.6), "occupied share"),
-        (lambda rows: changed(rows, "occupied", lambda flag: 1 - int(flag)), "wrong way round"),
+        (inverted, "wrong way round"),
     ],
 )
 def test_the_gate_refuses_a_bad_day_and_says_why(fleet, capsys, damage, words):
@@ -198,11 +164,82 @@ def test_the_gate_refuses_a_bad_day_and_says_why(fleet, capsys, damage, words):
     assert fleet.versions() == before
 
 
-def test_a_bad_day_does_not_stop_the_next_night(fleet):
-    fleet.rewrite(7, lambda rows: rows[: len(rows) // 3])
+def test_a_refused_day_stays_out_until_it_is_mended_and_the_page_is_rewritten(fleet, town, tmp_path):
+    fleet.rewrite(7, inverted)
+    with pytest.raises(GateError) as refusal:
+        fleet.night(7, report=None, metrics=tmp_path / "night.prom")
+    assert refusal.value.record["newest_day"]["verdict"] == "abnormal"
+    assert (fleet.store / "report.html").exists()
+    assert re.search(r"^irl_dist_last_run_success\S* 0.0$", (tmp_path / "night.prom").read_text(), re.MULTILINE)
+
     result = fleet.night(8)
-    assert result["outcome"] == "published"
-    assert "volume of fixes of 2024-03-11" in result["warnings"][0]
+    assert result["days"] == [*fleet.days[2:7], fleet.days[8]]
+    assert [one["day"] for one in result["left_out"]["days"]] == [fleet.days[7]]
+    assert "wrong way round" in result["warnings"][0]
+    repeated = fleet.night(8)
+    assert (repeated["outcome"], repeated["counts"]["files_unread"]) == ("unchanged", 9)
+
+    shutil.copy(town.traces / f"{fleet.days[7]}.csv", fleet.logs)
+    assert fleet.night(8)["days"] == fleet.days[2:]
+
+
+@pytest.mark.parametrize("lost_rows", [0, 4000])
+def test_days_whose_logs_were_rotated_away_come_from_the_store(fleet, lost_rows):
+    """Files that are cut at another hour than the service day's leave a part of a day behind."""
+    for day in fleet.days[:4]:
+        (fleet.logs / f"{day}.csv").unlink()
+    fleet.rewrite(4, lambda rows: sorted(rows, key=lambda row: row["time"])[lost_rows:])
+    result = fleet.night(6)
+    assert (result["outcome"], result["days_without_logs"]) == ("unchanged", fleet.days[:5])
+    assert "Matching" not in result["run"]["seconds"]
+
+
+def test_a_correction_to_the_oldest_remaining_log_is_not_taken_for_rotation(fleet):
+    for day in fleet.days[:4]:
+        (fleet.logs / f"{day}.csv").unlink()
+    fleet.rewrite(4, lambda rows: [row for row in rows if row["vehicle"] != fleet.town.vehicles[0]])
+    result = fleet.night(6)
+    assert (result["days"], result["days_without_logs"]) == (fleet.days[:7], fleet.days[:4])
+
+
+def test_an_earlier_date_makes_no_older_model_current_unless_forced(fleet, first_night):
+    with pytest.raises(GateError, match=f"has learned from days up to {fleet.days[6]}"):
+        fleet.night(3)
+    assert Store(fleet.store).current_id() == first_night[1]["version"]
+    assert fleet.night(3, force_publish=True)["last_day"] == fleet.days[3]
+
+
+def test_a_night_with_no_flags_keeps_the_stores_even_if_the_avoid_file_has_gone(fleet, tmp_path, capsys):
+    (avoid := tmp_path / "avoid.csv").write_text("edge_id\n50\n")
+    settings = {
+        "avoid": avoid,
+        "slots": "0,12",
+        "columns": "vehicle,time,lon,lat,occupied",
+        "window_days": 3,
+        "keep": 40,
+    }
+    before = fleet.night(6, **settings, exclude_days=fleet.days[5])
+    avoid.unlink()
+
+    def night(day, *flags):
+        with pytest.raises(SystemExit, match="0"):
+            main(
+                ["nightly", f"--traces={fleet.logs}", f"--out={fleet.store}", f"--date={day}", "--report=none", *flags]
+            )
+        return Edition.open(fleet.store), capsys.readouterr()
+
+    kept, printed = night(fleet.days[7])
+    assert (kept.details["settings"], kept.details["days"]) == (before["settings"], fleet.days[6:8])
+    assert np.flatnonzero(kept.findings.avoided).tolist() == [50]
+    assert f"Left out  {fleet.days[5]}: excluded" in printed.out
+    opened, printed = night(fleet.days[7], "--unset=avoid,exclude-days", "--keep=14")
+    assert (opened.findings.avoided.any(), opened.details["days"]) == (False, fleet.days[5:8])
+    assert f"--avoid was {avoid}, and is now not set." in printed.err
+    assert [one["name"] for one in Store(fleet.store).records()[-1]["changed_settings"]] == [
+        "avoid",
+        "exclude_days",
+        "keep",
+    ]
 
 
 def test_poor_advice_is_published_only_by_force(fleet):
@@ -217,7 +254,7 @@ def test_a_first_night_with_too_few_days_for_a_trial_publishes_the_last_whole_da
 ):
     fleet = Fleet(town, tmp_path, town.traces)
     night = datetime.combine(town.days[4], datetime.min.time(), ZoneInfo(town.timezone)) + timedelta(hours=2)
-    monkeypatch.setattr("irl_dist.pipeline.nightly._now", lambda: night)
+    monkeypatch.setattr("irl_dist.pipeline.records.now", lambda: night)
     result = nightly(fleet.logs, town.roads, fleet.store, timezone=town.timezone, report="none")
     assert (result["outcome"], result["trial"], result["last_day"]) == ("published", None, fleet.days[2])
 
@@ -253,7 +290,9 @@ def test_a_failure_is_recorded_but_never_in_a_missing_store_or_a_newer_one(fleet
     assert files_of(fleet.store) == before
 
 
-@pytest.mark.parametrize("setting", [{"date": "4 March"}, {"date": "0001-01-01"}, {"window_days": 0}])
+@pytest.mark.parametrize(
+    "setting", [{"date": "4 March"}, {"date": "0001-01-01"}, {"window_days": 0}, {"unset": "date"}]
+)
 def test_a_wrong_window_is_refused_by_its_flag(setting, tmp_path):
     with pytest.raises(InputError, match=f"--{next(iter(setting)).replace('_', '-')} is"):
         nightly("logs", out=tmp_path, timezone="UTC", **setting)

@@ -5,11 +5,13 @@ import typer
 from irl_dist.cli.options import AsJson, OutStore, Traces, with_settings
 from irl_dist.cli.output import print_json
 from irl_dist.cli.summary import print_summary
+from irl_dist.settings.days import DaySettings
 from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.roads import RoadSettings
 from irl_dist.settings.training import KeepSettings, RunSettings, TrainSettings
 
 
-@with_settings(LogSettings, TrainSettings, RunSettings, KeepSettings)
+@with_settings(LogSettings, RoadSettings, DaySettings, TrainSettings, RunSettings, KeepSettings)
 def command(
     traces: Traces,
     out: OutStore,
@@ -19,7 +21,7 @@ def command(
     as_json: AsJson = False,
     **settings: Any,
 ) -> None:
-    """Train on all days of the logs, and publish a version. Needs --timezone."""
+    """Train on all sound days of the logs, and publish a version. Needs --timezone."""
     from irl_dist.pipeline.train import train
 
     summary = train(traces, roads, out, **settings)
