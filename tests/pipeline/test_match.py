@@ -58,17 +58,17 @@ def test_many_batches_give_the_same_file_as_one(tmp_path, roads, monkeypatch):
 
 
 def test_a_poor_match_leaves_the_old_file_and_nothing_else(tmp_path, roads):
-    log, out = write_log(tmp_path / "log.csv", {"a": EAST + np.array([0, 700])}), tmp_path / "out.parquet"
-    out.write_text("old")
+    match(write_log(tmp_path / "log.csv", {"a": EAST}), roads, out := tmp_path / "out.parquet")
+    log, old = write_log(tmp_path / "log.csv", {"a": EAST + np.array([0, 700])}), out.read_bytes()
     with pytest.raises(InputError, match="Only 0 of 10 fixes"):
         match(log, roads, out)
-    assert out.read_text() == "old"
+    assert out.read_bytes() == old
     assert sorted(path.name for path in tmp_path.iterdir()) == ["log.csv", "out.parquet", "roads.parquet"]
 
 
 @pytest.mark.parametrize("name", ["out.csv", "roads.parquet", "log.csv/out.parquet"])
 def test_an_unusable_output_is_refused_by_name(tmp_path, roads, name):
-    with pytest.raises(InputError, match=r"--out|Cannot write .*out\.parquet"):
+    with pytest.raises(InputError, match=r"--out|roads\.parquet is the file being read|Cannot write .*out\.parquet"):
         match(write_log(tmp_path / "log.csv", {"a": EAST}), roads, tmp_path / name)
 
 

@@ -20,6 +20,8 @@ from irl_dist.report.stretches import street_lists
 from irl_dist.roads.network import OSM_CREDIT
 from irl_dist.store.edition import Edition
 
+OLD_PAGE = '<meta name="generator" content="irl-dist report">'
+
 
 @pytest.fixture(scope="module")
 def edition(city_store):
@@ -204,12 +206,12 @@ def test_too_few_decisions_are_told_on_the_page(city_store, tmp_path, monkeypatc
 
 @pytest.mark.parametrize("content", ["", "[]", '{"strategies": {}}', None])
 def test_a_wrong_evaluation_is_refused_and_the_old_page_stays(city_store, tmp_path, content):
-    (out := tmp_path / "report.html").write_text("old")
+    (out := tmp_path / "report.html").write_text(OLD_PAGE)
     if content is not None:
         (tmp_path / "saved.json").write_text(content)
     with pytest.raises(InputError, match=r"saved\.json.*evaluate --json"):
         report.write_report(city_store, out, evaluation=tmp_path / "saved.json")
-    assert out.read_text() == "old"
+    assert out.read_text() == OLD_PAGE
 
 
 def test_a_page_cannot_overwrite_a_file_of_another_kind(city_store):
