@@ -19,8 +19,8 @@ CLUTTER = "not a log, by its name"
 _NOT_LOGS = re.compile(r"(^|/)(\.|__MACOSX/|_(common_)?metadata$|(readme|licen[cs]e)[^/]*$)", re.IGNORECASE)
 # These come and go while a run reads, so they are not even listed.
 _OF_A_STORE = re.compile(
-    r"/(data/\d{8}-\d{6}-[0-9a-f]{8}/|records/(\d{8}-\d{6}-\d{6}|log-files)\.json|irl-dist\.(lock|probe)$"
-    r"|(current|irl-dist\.forgotten|last-run)\.json|report\.html$)"
+    r"/(data/\d{8}-\d{6}-[0-9a-f]{8}/|records/(\d{8}-\d{6}-\d{6}|log-files|public/last-run)\.json"
+    r"|irl-dist\.(lock|probe|forgotten\.json)|current\.json(\.|$)|report\.html$)"
 )
 
 

@@ -15,6 +15,7 @@ from pyarrow import parquet
 from irl_dist.buckets import bucket_store
 from irl_dist.errors import InputError
 from irl_dist.settings.logs import LogSettings
+from irl_dist.store import layout
 from irl_dist.traces import batches, logs
 from irl_dist.traces.reading import files
 from tests.traces.sample_logs import (
@@ -29,6 +30,15 @@ from tests.traces.sample_logs import (
 )
 
 ROWS = fleet()
+STORE_FILES = (
+    layout.POINTER,
+    layout.LOCK,
+    layout.PROBE,
+    layout.REPORT,
+    layout.LEDGER,
+    layout.FORGOTTEN,
+    layout.LAST_RUN,
+)
 
 
 def without_vehicle(rows):
@@ -185,7 +195,7 @@ def test_a_store_and_other_outputs_among_the_logs_are_never_read(tmp_path, colum
     other = pa.table(list(zip(*fleet(["other"]), strict=True)), names=HEADER)
     (version := tmp_path / "store/data/20180518-030000-0a1b2c3d").mkdir(parents=True)
     parquet.write_table(other, version / "runs.0123456789abcdef.parquet")
-    for name in ("current.json", "irl-dist.lock", "report.html", "records/20180518-030000-000001.json"):
+    for name in (*STORE_FILES, "records/20180518-030000-000001.json"):
         write(tmp_path / "store" / name, "{}")
     parquet.write_table(
         other.rename_columns(["vehicle", "edge_id", "entered", "seconds", "occupied"]), tmp_path / "p.parquet"
