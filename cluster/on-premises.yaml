@@ -27,8 +27,8 @@ head_start_ray_commands:
   - /opt/irl-dist/bin/ray stop
   - >-
     . /opt/irl-dist/bin/activate && ulimit -n 65536 &&
-    RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
-    --autoscaling-config=~/ray_bootstrap_config.yaml
+    RAY_AUTH_MODE=token RAY_USAGE_STATS_REPORT_URL= ray start --head --port=6379 --dashboard-host=127.0.0.1
+    --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - /opt/irl-dist/bin/ray stop

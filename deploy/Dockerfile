@@ -14,7 +14,7 @@ COPY jobs /app/jobs
 
 USER 1000
 WORKDIR /home/irl-dist
-ENV NUMBA_CACHE_DIR=/home/irl-dist/.cache/numba RAY_USAGE_STATS_ENABLED=0
+ENV NUMBA_CACHE_DIR=/home/irl-dist/.cache/numba RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=""
 # Ray asks cloud metadata services where it runs, unless this file exists.
 RUN echo '{}' > ray_bootstrap_config.yaml
 CMD ["irl-dist", "--help"]

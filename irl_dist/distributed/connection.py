@@ -22,6 +22,7 @@ Connect = Callable[[], AbstractContextManager["Pool"]]
 JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 # Ample for a connection within a cluster. Ray itself tries a dead address for many minutes.
 REACH_TIMEOUT_S = 10
+FIRST_RAY_WITH_TOKENS_BY_DEFAULT = (2, 61)
 
 _SET_BY_RAY = ("RAY_", "PYTHONBREAKPOINT")
 # Ray reads some of these on import, so they hold from before the work that overlaps its start.
@@ -49,6 +50,7 @@ def launch(address: str | None = None, workers: int | None = None) -> Iterator[C
         if not is_up:
             stack.enter_context(exit_on_sigterm())
         if not (is_up or address):
+            _check_can_send_token()
             os.environ.update(authentication())  # For good: Ray remembers them, and nodes that start later must agree.
             stack.enter_context(_environment(client := client_environment() | UNWATCHED))
             wait_until_up = stack.enter_context(private_cluster([workers or usable_cores()], client))
@@ -72,6 +74,19 @@ def launch(address: str | None = None, workers: int | None = None) -> Iterator[C
                 yield pool
 
         yield connect
+
+
+def _check_can_send_token() -> None:
+    """An older Ray settles on import whether it sends a token, and by default it sends none."""
+    if "ray" not in sys.modules or os.environ.get("RAY_AUTH_MODE") == "token":
+        return
+    release = sys.modules["ray"].__version__
+    if tuple(map(int, release.split(".")[:2])) < FIRST_RAY_WITH_TOKENS_BY_DEFAULT:
+        raise InputError(
+            f"Ray {release} was imported without token authentication, which a local run needs to keep out the "
+            "machine's other users. Set RAY_AUTH_MODE=token before importing Ray, or call ray.init() first to run on "
+            "your own cluster."
+        )
 
 
 def _check_reachable(address: str) -> None:

@@ -15,7 +15,7 @@ from ray.job_config import JobConfig
 
 from irl_dist.distributed.private import ONE_THREAD
 from irl_dist.distributed.signals import uninterrupted
-from irl_dist.errors import InputError
+from irl_dist.errors import InputError, IrlDistError
 
 # How long Ctrl-C waits for `ray.init`, which takes a second or two unless the cluster does not answer.
 JOINING_S = 15
@@ -41,11 +41,10 @@ def joined_private_cluster(address: str) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             stack.enter_context(_joined(loopback, log_to_driver=False, job_config=_NoRuntimeEnvironment()))
-        except AuthenticationError as error:
-            raise InputError(
-                "This process has already loaded Ray with no token or with another, and a local run needs one to "
-                "keep out the machine's other users. Set RAY_AUTH_MODE=token before importing Ray, or call "
-                "ray.init() first to use your own cluster."
+        except (ConnectionError, AuthenticationError) as error:
+            raise IrlDistError(
+                "Cannot join the Ray that was started for this run. Ray keeps the first token that a process uses, "
+                "or the lack of one: if this process has used another cluster, run in a new process."
             ) from error
         yield
 

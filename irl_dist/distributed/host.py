@@ -57,7 +57,8 @@ def start_nodes(folder: Path, cpus: list[int], dashboard_port: int | None) -> di
     # Even with no dashboard, Ray's API server asks cloud metadata services where it runs, unless its home has this.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     users_home = {"HOME": str(Path.home())}
-    os.environ.update(HOME=str(folder), PYTHONUSERBASE=site.getuserbase(), RAY_TMPDIR=str(folder))
+    os.environ["PYTHONUSERBASE"] = site.getuserbase()
+    os.environ.update(dict.fromkeys(["HOME", "RAY_TMPDIR", "TMPDIR"], str(folder)))
 
     from ray.cluster_utils import Cluster
 

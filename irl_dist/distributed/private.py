@@ -19,6 +19,7 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this makes Ray use the loopback address.
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",  # Else Ray reports to its makers that statistics are off.
     "no_grpc_proxy": "127.0.0.1",
 }
 # Nobody reads metrics or events where there is no dashboard.

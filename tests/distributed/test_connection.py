@@ -15,7 +15,7 @@ from irl_dist.distributed.connection import launch
 from irl_dist.distributed.private import authentication
 from irl_dist.distributed.signals import uninterrupted
 from tests.distributed.runs import join
-from tests.fixtures import assert_only_loopback, free_ports, is_alive, wait_until
+from tests.fixtures import ROOT, assert_only_loopback, free_ports, is_alive, wait_until
 
 DRIVER = """
 import json, os, sys
@@ -38,6 +38,24 @@ os.environ.update(RAY_AUTH_MODE="token", RAY_RUNTIME_ENV_HOOK="__main__.hook")
 import ray
 def hook(runtime_env):
     return {"env_vars": {"HOOKED": "1"}}
+"""
+# Every Python process of the run loads this. It stops and notes any attempt to look up or reach another machine.
+WATCH = """
+import os, socket, sys
+
+def watch(event, arguments):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        host = arguments[0]
+    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    if host not in ("127.0.0.1", "::1", "::ffff:127.0.0.1", "localhost"):
+        with open(os.path.join(os.path.dirname(__file__), "contacted"), "a") as notes:
+            print(host, file=notes)
+        raise socket.gaierror
+
+sys.addaudithook(watch)
 """
 # Ray calls the hook in the middle of `ray.init`.
 INTERRUPTED = """
@@ -64,16 +82,19 @@ except KeyboardInterrupt:
 @contextmanager
 def driver_of(code):
     """With an empty home and temporary folder, and Ray's address set to another cluster."""
-    with tempfile.TemporaryDirectory() as home:
-        stray = f"127.0.0.1:{free_ports(1)[0]}"
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as site:
+        Path(site, "sitecustomize.py").write_text(WATCH)
+        places = {"PATH": os.environ["PATH"], "PYTHONPATH": site, "HOME": home, "TMPDIR": home}
         with psutil.Popen(
             [sys.executable, "-c", code],
-            env={"PATH": os.environ["PATH"], "HOME": home, "TMPDIR": home, "RAY_ADDRESS": stray},
+            env=places | {"RAY_ADDRESS": f"127.0.0.1:{free_ports(1)[0]}"},
+            cwd=ROOT,
             **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as driver:
             yield driver, home
         assert not list(Path(home).iterdir())
+        assert not [notes.read_text() for notes in Path(site).glob("contacted")]
 
 
 @pytest.mark.parametrize(("first", "is_killed"), [("", True), (OWN_HABITS, False)], ids=["killed", "Ray imported"])
@@ -122,6 +143,11 @@ def test_the_users_own_token_is_kept_and_otherwise_each_is_fresh(monkeypatch, tm
     assert authentication() != authentication()
     (tmp_path / "token").write_text("own\n")
     assert authentication()["RAY_AUTH_TOKEN"] == "own"
+
+
+def test_an_older_ray_that_was_imported_without_a_token_is_refused_before_anything_starts():
+    failed = join(None, first="del os.environ['RAY_AUTH_MODE']; import ray; ray.__version__ = '2.60.1'")
+    assert "InputError: Ray 2.60.1 was imported without token authentication" in failed.stderr
 
 
 def test_no_command_imports_ray_before_it_has_set_what_ray_reads_on_import():
