@@ -97,7 +97,7 @@ def _segments(network: Network) -> NDArray[Any]:
     return segments
 
 
-@kernel(_nrt=False)
+@kernel
 def _list_segments(segments: Any, side: int, cell_m: float, margin_m: float, cell_end: Ints, listed: Ints) -> None:
     """Count each cell's segments if `listed` is empty. Else fill it backwards, turning ends into starts."""
     for index in range(len(segments) - 1, -1, -1):
@@ -145,7 +145,7 @@ def snap(
     return found
 
 
-@kernel(_nrt=False)
+@kernel
 def _snap(grid: Grid, x: Floats, y: Floats, heading: Floats, allowed: Bools, radius_m: float, found: Any) -> None:
     roads, offsets_m, distances_m = found
     wrap = grid.side - 1

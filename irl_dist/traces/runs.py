@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.compiling import kernel
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import MAX_GAP_S, METRES_PER_DEGREE, OCCUPIED, OTHER, VACANT, Fixes, offsets_m
 from irl_dist.traces.matching import Matched
-from irl_dist.traces.matching.model import kernel
 
 # Wide enough for GPS jitter and for a queue that creeps along a stand.
 STOP_RADIUS_M = 60.0

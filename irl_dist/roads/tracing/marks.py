@@ -20,7 +20,7 @@ LOST_WEIGHT = 0.2  # A lost step in line with one beside it may still cut a corn
 MAX_LOST_M = 2000.0  # Few streets are straight for longer.
 
 
-class Marks(NamedTuple):
+class StepMarks(NamedTuple):
     """Places at which a cab was moving."""
 
     place: Places
@@ -28,7 +28,7 @@ class Marks(NamedTuple):
     weight: Floats  # 1 for a lone fix
 
 
-def mark_steps(place: Places, time_s: Floats, track: Ints, is_lost: Bools) -> Marks:
+def mark_steps(place: Places, time_s: Floats, track: Ints, is_lost: Bools) -> StepMarks:
     """Mark both ends of each step that was driven, and all of it where it likely kept to a street.
 
     Parameters
@@ -56,7 +56,7 @@ def mark_steps(place: Places, time_s: Floats, track: Ints, is_lost: Bools) -> Ma
     counts = np.where(line_weight > 0, np.ceil(step_m / (2 * PIXEL_M)) + 1, 2).astype(np.int64)
     of_step = ragged.owners(ragged.starts(counts))
     share = ragged.spans(np.zeros_like(counts), counts) / (counts - 1)[of_step]
-    return Marks(
+    return StepMarks(
         start[of_step] + share * step[of_step],
         (step / step_m).astype(np.complex64)[of_step],
         (weight / counts).astype(np.float32)[of_step],

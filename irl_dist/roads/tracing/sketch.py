@@ -21,7 +21,7 @@ from irl_dist.roads.reading.junctions import points_of
 from irl_dist.roads.reading.lines import Lines, cut_into_roads
 from irl_dist.roads.tracing.centrelines import end_nodes, trace_streets
 from irl_dist.roads.tracing.density import PIXEL_M, centre_of, draw, pixel_of
-from irl_dist.roads.tracing.marks import IN_LINE_COSINE, Marks, mark_steps
+from irl_dist.roads.tracing.marks import IN_LINE_COSINE, StepMarks, mark_steps
 from irl_dist.roads.tracing.ridges import find_ridges
 
 REACH_M = 400 * limits.MAX_SPAN_KM  # Fixes further from the middle would take the network past its limit.
@@ -122,7 +122,7 @@ def _two_way_lines(shapes: Shapes, ends: Ints, projection: Projection) -> Lines:
     return Lines(attributes, is_open, is_open, point_start, lon, lat, node, to_arrow(np.arange(node.max() + 1)))
 
 
-def _count_steps(shapes: Shapes, pixel_centre: Places, mark_pixel: Ints, marks: Marks) -> Floats:
+def _count_steps(shapes: Shapes, pixel_centre: Places, mark_pixel: Ints, marks: StepMarks) -> Floats:
     """[streets, 2]: the weight of the steps that run along each street as it is drawn, and against it."""
     points, street = shapely.get_coordinates(shapely.segmentize(shapes, PIXEL_M), return_index=True)
     place, is_piece = points @ (1, 1j), np.diff(street) == 0
@@ -135,4 +135,4 @@ def _count_steps(shapes: Shapes, pixel_centre: Places, mark_pixel: Ints, marks: 
     cosine = (marks.heading * bearing.conj()[mark_pixel]).real
     votes = np.flatnonzero(np.abs(cosine) > IN_LINE_COSINE)
     side = street[nearest[mark_pixel[votes]]] * 2 + (cosine[votes] < 0)
-    return np.bincount(side, marks.weight[votes], 2 * len(shapes)).reshape(-1, 2)
+    return np.bincount(side, marks.weight[votes], 2 * len(shapes)).astype(np.float64).reshape(-1, 2)

@@ -8,7 +8,7 @@ import numpy as np
 from irl_dist.arrays import Floats
 from irl_dist.roads.grid import read_only, sealed
 from irl_dist.roads.network import Network
-from irl_dist.traces.matching.model import kernel
+from irl_dist.traces.matching.machine import kernel
 
 STEP_DEGREES = 0.005  # interpolation then errs by about a centimetre
 MAX_STEPS = 500  # reached at about 250 km; at 1,000 km the error is about 10 cm

@@ -16,7 +16,7 @@ import numpy as np
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import sealed
 from irl_dist.traces.matching.costs import UNITS_PER_M, Graph
-from irl_dist.traces.matching.model import at, helper, kernel, prefetch
+from irl_dist.traces.matching.machine import at, helper, kernel, prefetch
 
 ROAD_BITS = 23
 ROAD_MASK = (1 << ROAD_BITS) - 1
@@ -36,7 +36,7 @@ SAMPLES, SAMPLE_ROADS = 6, 5000  # trees that cover each road to tell its import
 LEVEL_GAIN = 2.2  # the factor in importance for each level of `quadtree`; it gave the shortest labels
 
 
-class Labels(NamedTuple):
+class HubLabels(NamedTuple):
     start: Ints  # int64[roads]: where each road's entries begin
     entries: Ints  # int64, each label ascending and closed by END
 
@@ -67,7 +67,7 @@ class _Bounds(NamedTuple):
     slack: Floats  # by the label's size
 
 
-def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[Labels, Labels]:
+def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[HubLabels, HubLabels]:
     """The hubs ahead of each road, and those behind it. `level` is from `quadtree`."""
     forward, backward, roads = sealed(forward), sealed(backward), len(level)
     search = _Search(
@@ -124,7 +124,7 @@ def _new_pool(roads: int) -> _Pool:
     return _Pool(entries, older, owner, np.arange(roads) * BLOCK, np.zeros(roads, np.int32), np.array([roads]))
 
 
-def _packed(pool: _Pool) -> Labels:
+def _packed(pool: _Pool) -> HubLabels:
     owner = pool.owner[: pool.blocks[0]]
     entries, place = pool.entries.reshape(-1, BLOCK)[: len(owner)], np.empty(len(owner), np.int32)
     place[np.argsort(owner, kind="stable")] = np.arange(len(owner), dtype=np.int32)
@@ -135,7 +135,7 @@ def _packed(pool: _Pool) -> Labels:
         for some in np.array_split(start[blocks == size], 1 + len(blocks) // 50_000):
             rows = some[:, None] + np.arange(size)
             entries[rows] = np.sort(entries[rows].reshape(-1, size * BLOCK)).reshape(-1, size, BLOCK)
-    return Labels(start * BLOCK, entries.ravel())
+    return HubLabels(start * BLOCK, entries.ravel())
 
 
 @kernel

@@ -12,9 +12,10 @@ import numpy as np
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.traces.fixes import MAX_GAP_S
-from irl_dist.traces.matching.arrivals import MAX_STATES, Step, arrive
+from irl_dist.traces.matching.arrivals import MAX_STATES, Transition, arrive
 from irl_dist.traces.matching.candidates import CANDIDATES, STEP_M, distance_m, misfit
 from irl_dist.traces.matching.labels import BLOCK
+from irl_dist.traces.matching.machine import at, helper, kernel, prefetch
 from irl_dist.traces.matching.model import (
     CANDIDATE,
     JUDGED,
@@ -23,13 +24,9 @@ from irl_dist.traces.matching.model import (
     STARTED,
     STATE,
     STOOD,
-    Routes,
+    RouteIndex,
     Track,
     Work,
-    at,
-    helper,
-    kernel,
-    prefetch,
 )
 
 WINDING = 0.45  # routes on a grid are up to this share longer than the straight line
@@ -42,7 +39,7 @@ WIDE_BEAM_M = 1500.0  # when a fix is hard to reach, the one before it is done a
 PREFETCHED = 4  # of the next fix's candidates; farther ones are seldom read
 
 
-def new_work(routes: Routes, segments: int, fixes: int) -> Work:
+def new_work(routes: RouteIndex, segments: int, fixes: int) -> Work:
     return Work(
         judged=np.empty(fixes + 1, JUDGED),
         candidates=np.empty((fixes + 1) * CANDIDATES, CANDIDATE),
@@ -56,7 +53,7 @@ def new_work(routes: Routes, segments: int, fixes: int) -> Work:
 
 
 @kernel
-def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: Ints) -> int:
+def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen: Ints) -> int:
     """Fill the end of `chosen` with the likeliest states at the judged fixes, and return where they begin."""
     time_s, states = track.time_s, work.states
     low = high = now = 0  # the last layer is states[low:high]
@@ -70,7 +67,7 @@ def find_states(routes: Routes, track: Track, work: Work, count: int, chosen: In
         for index in range(PREFETCHED):
             for block in range(3):
                 prefetch(routes.behind, work.candidates[at(last + index)].behind + block * BLOCK)
-        step = Step(low, high, first, last, fix, WIDE_BEAM_M if now == redone else BEAM_M)  # type: ignore[arg-type]
+        step = Transition(low, high, first, last, fix, WIDE_BEAM_M if now == redone else BEAM_M)  # type: ignore[arg-type]
         flown, straight_m = _flown(track, work, step)
         skip_m = SKIP_M + SKIP_M_S * min(time_s[at(fix)] - time_s[at(max(fix - 1, 0))], MAX_GAP_S)
         restart, nearest_m = 0.0, work.candidates[at(first)].misfit_m if first < last else math.inf
@@ -118,7 +115,7 @@ def _in_time(time_s: Floats, seen: int, fix: int) -> bool:
 
 
 @helper
-def _flown(track: Track, work: Work, step: Step) -> tuple[float, float]:
+def _flown(track: Track, work: Work, step: Transition) -> tuple[float, float]:
     """The best score of an old state that flew straight to the fix, and how far it would fly."""
     flown, straight_m = math.inf, 0.0
     for index in range(step.low, step.high):
@@ -132,7 +129,7 @@ def _flown(track: Track, work: Work, step: Step) -> tuple[float, float]:
 
 @helper
 def _best_arrival(
-    routes: Routes, track: Track, work: Work, step: Step, flown: float, expected: float, best: float
+    routes: RouteIndex, track: Track, work: Work, step: Transition, flown: float, expected: float, best: float
 ) -> float:
     """Look only as far as the expected score, and again if the best is found to lie beyond that."""
     bound = min(best, expected) + step.beam_m
@@ -144,7 +141,7 @@ def _best_arrival(
 
 
 @helper
-def _add_moves(work: Work, step: Step, following: int, leader: int, restart: float, limit: float) -> int:
+def _add_moves(work: Work, step: Transition, following: int, leader: int, restart: float, limit: float) -> int:
     """Begin the new layer with the arrivals that score within the limit. Return its end."""
     end, limit = step.high, limit + work.candidates[at(step.first)].away_m
     for index in range(step.end - step.first):
@@ -161,7 +158,7 @@ def _add_moves(work: Work, step: Step, following: int, leader: int, restart: flo
 
 @helper
 def _add_stays(
-    track: Track, work: Work, step: Step, judged: Any, following: int, end: int, skip_m: float, limit: float
+    track: Track, work: Work, step: Transition, judged: Any, following: int, end: int, skip_m: float, limit: float
 ) -> int:
     """Add the old states, as standing if the fix is near and else as skipping it. Return the layer's end."""
     moved = end

@@ -15,8 +15,8 @@ from irl_dist.traces.matching.chart import Chart, build_chart
 from irl_dist.traces.matching.costs import UNITS_PER_M, turn_graphs
 from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, quadtree
 from irl_dist.traces.matching.lattice import find_states, new_work
-from irl_dist.traces.matching.model import ROAD, Matched, Routes, Track
-from irl_dist.traces.matching.passes import MAX_ROUTE_ROADS, PLACED, Piece, write_passes
+from irl_dist.traces.matching.model import ROAD, Matched, RouteIndex, Track
+from irl_dist.traces.matching.passes import MAX_ROUTE_ROADS, PLACED, PieceRoom, write_passes
 
 CELL_M = 32.0  # smaller cells list hardly fewer segments, and take more memory
 AGREEMENT = 0.4  # the least mean cosine between true headings and moves; a blank column has about 0
@@ -27,7 +27,7 @@ class Matcher(NamedTuple):
     chart: Chart
     grid: Grid
     yards: Grid  # the same segments, listed as far as a yard may lie from them
-    routes: Routes
+    routes: RouteIndex
 
 
 def build_matcher(network: Network, toll_m: Floats | float = 0.0) -> Matcher:
@@ -61,7 +61,7 @@ def build_matcher(network: Network, toll_m: Floats | float = 0.0) -> Matcher:
     roads["ahead"], roads["behind"], roads["back"] = ahead.start, behind.start, -1
     turns_back = network.turn_from[network.turn_to == network.reverse[network.turn_from]]
     roads["back"][number[turns_back]] = number[network.reverse[turns_back]]
-    routes = Routes(roads, forward.road_cost, number[network.turn_to], ahead.entries, behind.entries)
+    routes = RouteIndex(roads, forward.road_cost, number[network.turn_to], ahead.entries, behind.entries)
     grid.segments["road"] = number[grid.segments["road"]]
     yards = index_segments(grid.segments, YARD_M, YARD_M)
     return Matcher(build_chart(network), grid, yards, routes)
@@ -90,7 +90,7 @@ def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
         best = chosen[find_states(routes, track, work, judged, chosen) :]
         while True:
             if len(out.road) < room:
-                out, piece = _with_room(out, count, room), Piece(placed, np.empty(room))
+                out, piece = _with_room(out, count, room), PieceRoom(placed, np.empty(room))
             written = write_passes(routes, track, work, best, piece, out, low, count)
             if written >= 0:
                 break

@@ -3,37 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from irl_dist import compiling
 from irl_dist.arrays import Floats, Ints
-
-# Without reference counts, handing a tuple of arrays to a helper costs nothing. Kernels allocate nothing.
-# Rewrites serve only array expressions, and they and unused wrappers take time to compile.
-_LEAN: Any = {"_nrt": False, "error_model": "numpy", "no_rewrites": True, "no_cfunc_wrapper": True}
-kernel = compiling.kernel(**_LEAN)
-helper = njit(forceinline=True, no_cpython_wrapper=True, **_LEAN)
-at: Any = np.uint64  # an unsigned index spares the test for a negative one
-# A counter starts as np.int64(0), since a helper would be compiled a second time for a literal.
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start loading an array's item, since the matcher mostly waits for memory. Any index is safe."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *3 * [cgutils.int32_t]])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
-
-    return types.void(array, types.intp), generate
-
 
 # The matcher numbers roads by place, so that neighbours share pages of memory. `row` is the network's number.
 # `back` is the street's other side if a U-turn onto it is legal, else -1.
@@ -90,7 +62,7 @@ STATE = np.dtype(
 )
 
 
-class Routes(NamedTuple):
+class RouteIndex(NamedTuple):
     roads: NDArray[Any]  # ROAD
     road_cost: Ints  # int32[roads]
     turn_to: Ints  # int32, in the network's order of turns

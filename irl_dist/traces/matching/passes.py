@@ -7,21 +7,8 @@ import numpy as np
 from irl_dist.arrays import Floats, Ints
 from irl_dist.traces.matching.costs import UNITS_PER_M
 from irl_dist.traces.matching.labels import BLOCK, REACH_M, ROAD_BITS, ROAD_MASK
-from irl_dist.traces.matching.model import (
-    ALONG,
-    MOVED,
-    SKIPPED,
-    STARTED,
-    TURNED_BACK,
-    Matched,
-    Routes,
-    Track,
-    Work,
-    at,
-    helper,
-    kernel,
-    prefetch,
-)
+from irl_dist.traces.matching.machine import at, helper, kernel, prefetch
+from irl_dist.traces.matching.model import ALONG, MOVED, SKIPPED, STARTED, TURNED_BACK, Matched, RouteIndex, Track, Work
 
 SPUR_M = 10.0  # a piece's first or last road is dropped if GPS error can explain all that was driven on it
 MAX_ROUTE_ROADS = 2 * (REACH_M * UNITS_PER_M + 1)  # between two states, if each road costs one unit
@@ -29,7 +16,7 @@ MAX_ROUTE_ROADS = 2 * (REACH_M * UNITS_PER_M + 1)  # between two states, if each
 PLACED = np.dtype([("along_m", np.float64), ("fix", np.int32), ("pooled", np.int32)])
 
 
-class Piece(NamedTuple):
+class PieceRoom(NamedTuple):
     """Room to work on one connected piece."""
 
     placed: Any  # PLACED: its fixes, and how far along the piece each lies
@@ -38,11 +25,11 @@ class Piece(NamedTuple):
 
 @kernel
 def write_passes(
-    routes: Routes,
+    routes: RouteIndex,
     track: Track,
     work: Work,
     chosen: Ints,
-    piece: Piece,
+    piece: PieceRoom,
     out: Matched,
     first_fix: int,
     count: int,
@@ -95,7 +82,7 @@ def _towards(entries: Ints, slot: int, hub: int) -> int:
 
 
 @helper
-def _add_route(routes: Routes, roads: Ints, end: int, hub: int, target: int) -> int:
+def _add_route(routes: RouteIndex, roads: Ints, end: int, hub: int, target: int) -> int:
     """Append the roads from the last one, by the hub, to the target."""
     road, first = np.int64(roads[end - 1]), end
     while road != hub:
@@ -127,9 +114,9 @@ def _place(placed: Any, count: int, fix: int, along_m: float) -> int:
 
 @helper
 def _close(
-    routes: Routes,
+    routes: RouteIndex,
     time_s: Floats,
-    piece: Piece,
+    piece: PieceRoom,
     fixes: int,
     out: Matched,
     first_fix: int,
