@@ -14,10 +14,11 @@ RADIUS_M = 50.0  # a fix farther than this from every road is off the map
 # Forecourts, car parks and the lanes of housing estates are on few maps. A cab that stays so long in one,
 # so near a road, counts as standing on that road. A cab that drives past takes less time.
 YARD_M, YARD_S = 150.0, 60.0
-CANDIDATES = 8
+CANDIDATES = 8  # both sides of four streets
 STEP_M = 20.0  # a fix nearer than this to where the cab stands shows only jitter…
-STRAY_M = 60.0  # …as does one nearer than this, if either of the next two is back
-GPS_ERROR_M = 8.0
+STRAY_STEPS = 3.0  # …as does one nearer than so many times that, if either of the next two is back
+BRIEF_S, BRIEF_STEP_M = 20.0, 12.0  # fixes this close in time share most of their error, so less is a move
+GPS_ERROR_M = 8.0  # the standard deviation of a fix from the centre line, among buildings
 AGAINST_HEADING = 3.0  # the log of the odds that a moving cab's heading is not across or against its road
 # The detour that is e times less likely than none: between close fixes, its growth per metre to the fixes
 # on either side, and its most.
@@ -93,10 +94,13 @@ def _next_judged(track: Track, fix: int) -> int:
         if max(time_s[later] - time_s[later - 1], time_s[later + 1] - time_s[later]) > MAX_GAP_S:
             break
         moved = _squared(track, later, x, y)
-        if not moved < STRAY_M**2:
+        is_brief = time_s[later] - time_s[later - 1] < BRIEF_S
+        step_m = BRIEF_STEP_M if is_brief else STEP_M
+        # A cab that has only just come may be back so soon because it turned round.
+        if not moved < (step_m if is_brief and later == fix + 1 else STRAY_STEPS * step_m) ** 2:
             break
         back = min(_squared(track, later + 1, x, y), _squared(track, min(later + 2, last), x, y))
-        if min(moved, back) >= STEP_M**2:
+        if min(moved, back) >= step_m**2:
             break
         x, y = x + (track.x[later] - x) / (later - fix + 1), y + (track.y[later] - y) / (later - fix + 1)
         later += 1

@@ -11,7 +11,10 @@ from irl_dist.roads.network import Network
 from irl_dist.traces.values import CodedText
 
 UNITS_PER_M = 10  # costs are whole decimetres, so that equal routes tie exactly
-RIGHT_ANGLE_M = 45.0  # drivers go this much farther to save one turn
+JUNCTION_M = 4.0  # drivers go this much farther to pass one junction fewer…
+LEAVING_M = 20.0  # …this much to keep to the straightest way on…
+RIGHT_ANGLE_M = 40.0  # …and this much more to save turning by a right angle
+DEAD_END_M = 40.0  # turning round where there is no other way
 U_TURN_M = 120.0  # more than jitter can explain, less than a loop round a block
 # Drivers prefer big roads. The weights are mild, so that fixes on a frontage road still outweigh them.
 CLASS_WEIGHTS = {
@@ -42,13 +45,7 @@ def turn_graphs(
 
     A road's toll is charged to every turn onto it.
     """
-    first, last = end_segments(network)
-    before, after = segments[last[network.turn_from]], segments[first[network.turn_to]]
-    bend = 1 - (before["east"] * after["east"] + before["north"] * after["north"])
-    bend[np.minimum(before["length_m"], after["length_m"]) == 0] = 0
-    # Past a right angle the charge rises to a U-turn's, since a hairpin onto another road is one.
-    bend_m = np.interp(bend, [0, 1, 2], [0, RIGHT_ANGLE_M, U_TURN_M])
-    turn_m = np.where(network.u_turn, U_TURN_M, bend_m) + np.broadcast_to(toll_m, len(network))[network.turn_to]
+    turn_m = _turn_charges_m(network, segments) + np.broadcast_to(toll_m, len(network))[network.turn_to]
     turn_cost, road_cost = _units(turn_m), np.maximum(_units(network.length_m * _class_weights(network)), 1)
     road_cost[number] = road_cost.copy()
 
@@ -59,6 +56,21 @@ def turn_graphs(
 
     source, target = number[network.turn_from], number[network.turn_to]
     return graph(source, target), graph(target, source)
+
+
+def _turn_charges_m(network: Network, segments: NDArray[Any]) -> Floats:
+    first, last = end_segments(network)
+    source, is_onward = network.turn_from, ~network.u_turn
+    before, after = segments[last[source]], segments[first[network.turn_to]]
+    bend = 1 - (before["east"] * after["east"] + before["north"] * after["north"])
+    bend[np.minimum(before["length_m"], after["length_m"]) == 0] = 0
+    ways = np.bincount(source[is_onward], minlength=len(network))[source]
+    straightest = np.full(len(network), np.inf, bend.dtype)
+    np.minimum.at(straightest, source[is_onward], bend[is_onward])
+    # Past a right angle the charge rises to a U-turn's, since a hairpin onto another road is one.
+    onward_m = np.interp(bend, [0, 1, 2], [0, RIGHT_ANGLE_M, U_TURN_M])
+    onward_m += JUNCTION_M * (ways > 1) + LEAVING_M * (bend > straightest[source])
+    return np.where(is_onward, onward_m, np.where(ways == 0, DEAD_END_M, U_TURN_M))
 
 
 def _units(metres: Floats) -> Ints:

@@ -43,6 +43,7 @@ JUDGED = np.dtype(
         ("fix", np.uint32),
         ("first", np.uint32),
         *((name, np.uint32) for name in ("listed", "listed_end")),  # its cell's part of `Grid.cell_segments`
+        *((name, np.int32) for name in ("low", "high", "leader")),  # the layer before it, and its best state
         ("scale_m", np.float32),  # the cost of one unit of misfit
         ("reach_m", np.float32),  # how far from it the cab may be
         ("per_error_m", np.float32),  # one over its likely distance from the road

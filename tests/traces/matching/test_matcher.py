@@ -55,6 +55,23 @@ def test_a_real_u_turn_is_kept(every_s):
     assert pieces(TOWN, matched_on(TOWN, track, every_s=every_s)) == [[6, 7, 8, 9, 8, 7, 6]]
 
 
+@pytest.mark.parametrize("every_s", [1, 2, 4])
+@pytest.mark.parametrize("speed_m_s", [3, 5, 8])
+@pytest.mark.parametrize("street_m", [70, 300])
+def test_a_short_drive_up_a_side_street_and_back_is_kept(street_m, speed_m_s, every_s):
+    places = {0: (0, 0), 1: (300, 0), 2: (600, 0), 3: (300, street_m)}
+    network = network_of(places, both_ways([(0, 1), (1, 2), (1, 3)]))
+    track = along([(20, 0), (300, 0), (300, 70), (300, 0), (580, 0)], speed_m_s * every_s)
+    assert pieces(network, matched_on(network, track, every_s=every_s)) == [[0, 1, 3, 1, 2]]
+
+
+def test_a_road_that_ran_beside_a_nearer_one_is_found_once_they_part():
+    places = {0: (-500, 0), 1: (0, 0), 2: (1500, 0), 3: (1500, 900), 4: (100, -22), 5: (1400, -22), 6: (1400, -900)}
+    network = network_of(places, [(0, 1), (1, 2), (2, 3), (1, 4, 5, 6)])
+    track = along([(-400, 0), (0, 0), (100, -19), (1350, -19), (1500, 0), (1500, 800)], 200)
+    assert pieces(network, matched_on(network, track, every_s=15)) == [[0, 1, 2, 3]]
+
+
 def test_a_u_turn_in_the_middle_of_a_long_road_is_kept():
     network, _ = town(2, 2000)
     matched = matched_on(network, along([(100, 0), (600, 0), (100, 0)], 10))
