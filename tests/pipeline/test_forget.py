@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.sparse import load_npz
 
-from irl_dist import export, forget, load_model, rollback, write_report
+from irl_dist import export, forget, load_model, rollback, train, write_report
 from irl_dist.errors import InputError
 from irl_dist.store import layout
 from irl_dist.store.draft import drafting
@@ -157,6 +157,15 @@ def test_later_records_and_versions_do_not_name_them(store):
     publish_again(store, logs={"assumptions": ["cab-1.txt is the vehicle 'cab-1'."]})
     assert list(Store(store).records()[-1]["counts"]["damaged_files"])[1] == "logs/cab-11.csv.gz"
     assert naming("cab-1.", store) == []
+
+
+def test_a_later_training_on_the_same_logs_leaves_them_out(town, town_store, local_ray, tmp_path):
+    store, cab = shutil.copytree(town_store, tmp_path / "store"), town.vehicles[3]
+    assert naming(cab, store)
+    forget(store, cab)
+    summary = train(town.traces, town.roads, store, timezone=town.timezone)
+    assert summary["logs"]["vehicles"] == len(town.vehicles) - 1
+    assert naming(cab, store) == []
 
 
 def test_rows_are_dropped_by_vehicle_or_driver_and_numbers_that_are_no_id_stay():
