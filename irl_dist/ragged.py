@@ -29,3 +29,8 @@ def join(left: Ints, right: Ints) -> tuple[Ints, Ints]:
     first = np.searchsorted(ordered, left)
     counts = np.searchsorted(ordered, left, side="right") - first
     return owners(starts(counts)), order[spans(first, counts)]
+
+
+def members(group: Ints) -> list[Ints]:
+    """The positions that hold each group number, from 0 to the highest."""
+    return np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])

@@ -14,7 +14,7 @@ from irl_dist.advice.routes import Routes, find_routes
 from irl_dist.arrays import Floats, Ints
 from irl_dist.columns import to_arrow, to_lists
 from irl_dist.errors import InputError
-from irl_dist.planning.simulation import World
+from irl_dist.judging.simulation import World
 from irl_dist.roads.roadmap import RoadMap
 from irl_dist.store.edition import Edition
 from irl_dist.store.store import Store, Version

@@ -7,7 +7,8 @@ import numpy as np
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.compiling import kernel
 from irl_dist.fleet.activity import MAX_SEARCH_MIN
-from irl_dist.planning.simulation import World, uniform
+from irl_dist.judging.simulation import World
+from irl_dist.planning.sampling import uniform
 from irl_dist.roads.network import Network
 
 MIN_ROADS, MAX_ROADS = 3, 512

@@ -2,15 +2,11 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import cycle
 from typing import Any, TypeVar
 
-import numpy as np
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from irl_dist.arrays import Floats
 from irl_dist.distributed.nodes import check_loaded, check_release, cluster_cpus, require_connection
 from irl_dist.errors import IrlDistError
 
@@ -24,25 +20,31 @@ REMINDER_S = 60  # between reminders that a run is waiting: seldom enough for a 
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
-Ask = Callable[[dict[Key, tuple[Any, ...]]], dict[Key, Any]]  # from a method's name and arguments to its result
 
 
 @ray.remote(num_cpus=1, scheduling_strategy="SPREAD")
-class _Actor:
+class RegionActor:
+    """Owns some regions from fitting to publishing. Before and between, it takes any other call of the run."""
+
     def __init__(self) -> None:
-        self._held: dict[Any, Any] = {}
+        self._hand: Any = None
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
-    def hold(self, key: Any, build: Callable[..., Any], *arguments: Any) -> None:
-        self._held[key] = build(*arguments)
+    def take(self, load: Callable[..., list[Any]], regions: list[Any], *arguments: Any) -> None:
+        from irl_dist.roads.partition import Hand
 
-    def ask(self, key: Any, method: str, *arguments: Any) -> Any:
-        return getattr(self._held[key], method)(*arguments)
+        self._hand = Hand(regions, load(regions, *arguments))
+
+    def begin(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        return self._hand.begin(step, *arguments)
+
+    def resume(self, sums: Any) -> Any:
+        return self._hand.resume(sums)
 
     def release(self) -> None:
-        self._held = {}
+        self._hand = None
 
     def introduce(self) -> tuple[str, str | None]:
         """Its node and that node's release. Ray sends this class by value, so this runs where irl-dist is missing."""
@@ -117,29 +119,11 @@ class Pool:
         results = self.run(lambda: dict(self.each(function, dict(enumerate(calls)))))
         return [results[number] for number in range(len(calls))]
 
-    @contextmanager
-    def hold(self, build: Callable[..., Any], calls: dict[Key, tuple[Any, ...]]) -> Iterator[Ask[Key]]:
-        """Within a step, build an object for each call, which stays on its actor. Gives a way to ask them."""
-        # There and back again, so that no actor gets the first and largest of every kind.
-        owner = dict(zip(calls, cycle([*self.actors, *reversed(self.actors)]), strict=False))
-
-        def ask(questions: dict[Key, tuple[Any, ...]]) -> dict[Key, Any]:
-            answers = [owner[key].ask.remote(key, *question) for key, question in questions.items()]
-            return dict(zip(questions, ray.get(answers), strict=True))
-
-        ray.get([owner[key].hold.remote(key, build, *arguments) for key, arguments in calls.items()])
-        yield ask
-        for actor in self.actors:
-            actor.release.remote()
-
-    def deal(self, loads: Floats) -> list[list[int]]:
-        """Each actor's regions: the heaviest first, each to whoever has the least."""
-        hands: list[list[int]] = [[] for _ in self.actors]
-        totals = np.zeros(len(hands))
-        for region in np.argsort(-loads, kind="stable").tolist():
-            hands[totals.argmin()].append(region)
-            totals[totals.argmin()] += loads[region] + 1e-9
-        return [hand for hand in hands if hand]
+    def engage(self, count: int) -> list[Any]:
+        """Within a step, some actors for the caller to direct."""
+        actors = list(self.actors)[:count]
+        self._nodes_used |= {self.actors[actor] for actor in actors}
+        return actors
 
     def take_nodes(self) -> list[str]:
         """The nodes that have done work since this was last asked."""
@@ -157,7 +141,7 @@ class Pool:
     def _gather(self) -> None:
         self.cpus = min(self._workers, cluster_cpus())
         if not (self.actors or self._starting):
-            actors = [_Actor.remote() for _ in range(self._workers)]  # type: ignore[attr-defined]
+            actors = [RegionActor.remote() for _ in range(self._workers)]  # type: ignore[attr-defined]
             self._starting = {actor.introduce.remote(): actor for actor in actors}
             self.starts += 1
         if not (calls := list(self._starting)):

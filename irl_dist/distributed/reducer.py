@@ -1,55 +1,74 @@
-"""Stitches the regions into one model: weights by their margins, and values by exchanging borders."""
+"""Deals the regions to the actors, runs steps in all of them at once, and exchanges their borders."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import ray
 
 from irl_dist.arrays import Floats
 from irl_dist.distributed.pool import Pool
-from irl_dist.distributed.regions import FitInputs, own_rows, study_regions
-from irl_dist.fleet.counts import Counts
-from irl_dist.learning.reward import RegionFit, Reward, stitch_reward
-from irl_dist.mdp.parts import Holder, Outline, Replies, SoftSolution, stitch
-from irl_dist.mdp.soft import SoftMdp
-from irl_dist.roads.streets import Streets
+from irl_dist.roads.partition import Borders, Region, Shares
 
 
-def fit_regions(pool: Pool, streets: Streets, inputs: FitInputs, loads: Floats) -> tuple[list[Counts], list[Reward]]:
-    """The counts of each period, and the reward of each ranking."""
-    network, hands = streets.network, pool.run(lambda: pool.deal(loads))
-    shared = pool.share(streets), pool.share(inputs)
-    counts = Counts.zeros(len(network), len(network.turn_to), inputs.periods * inputs.slots)
-    fits: dict[int, list[RegionFit]] = {}
-    for hand, learned in zip(hands, pool.map(study_regions, [(*shared, hand) for hand in hands]), strict=True):
-        for whole, part, rows in zip(
-            counts, learned.counts, own_rows(network, np.isin(streets.region, hand)), strict=True
-        ):
-            whole[rows] = part
-        fits |= learned.fits
-    rewards = [
-        stitch_reward([fits[region][number] for region in sorted(fits)], streets, ranking)
-        for number, (_, ranking) in enumerate(inputs.rankings)
-    ]
-    by_period = zip(*(np.hsplit(array, inputs.periods) for array in counts), strict=True)
-    return [Counts(*map(np.ascontiguousarray, arrays)) for arrays in by_period], rewards
+class Reducer:
+    """Lives within one step of the pool: if an actor is lost, so are its regions, and the step runs again.
+
+    Parameters
+    ----------
+    loads : [regions]
+        How much work each is.
+    load, arguments
+        An actor calls `load(its regions, *arguments)` for the state of each, which it then keeps.
+    """
+
+    def __init__(
+        self, pool: Pool, regions: Sequence[Region], loads: Floats, load: Callable[..., list[Any]], *arguments: Any
+    ) -> None:
+        self._regions, self._hands = regions, _deal(loads, len(pool.actors))
+        self._actors = pool.engage(len(self._hands))
+        taken = [
+            actor.take.remote(load, [regions[one] for one in hand], *arguments)
+            for actor, hand in zip(self._actors, self._hands, strict=True)
+        ]
+        self._borders = Borders([region.keys for region in regions], self._hands)
+        ray.get(taken)
+
+    def run(self, step: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """The result of `step(state, *arguments)` in each region."""
+        replies = ray.get([actor.begin.remote(step, *arguments) for actor in self._actors])
+        while isinstance(replies[0], Shares):
+            sums = zip(self._actors, self._borders.add(replies), strict=True)
+            replies = ray.get([actor.resume.remote(own) for actor, own in sums])
+        results: dict[int, Any] = {}
+        for hand, own in zip(self._hands, replies, strict=True):
+            results |= zip(hand, own, strict=True)
+        return [results[region] for region in range(len(self._regions))]
+
+    def by_road(self, parts: Sequence[Floats]) -> Floats:
+        """One array for the city, from each region's rows."""
+        return _stitched(parts, [region.roads for region in self._regions])
+
+    def by_turn(self, parts: Sequence[Floats]) -> Floats:
+        return _stitched(parts, [region.turns for region in self._regions])
+
+    def release(self) -> None:
+        for actor in self._actors:
+            actor.release.remote()
 
 
-def solve_regions(pool: Pool, mdp: SoftMdp, start: Floats, outlines: list[Outline], tolerance: float) -> SoftSolution:
-    """Each actor solves its regions, all slots at once, with the values beyond their borders held fixed."""
-    shared = pool.share(mdp), pool.share(start)
+def _deal(loads: Floats, actors: int) -> list[list[int]]:
+    """Each actor's regions: the heaviest first, each to whoever has the least."""
+    hands: list[list[int]] = [[] for _ in range(actors)]
+    totals = np.zeros(actors)
+    for region in np.argsort(-loads, kind="stable").tolist():
+        hands[totals.argmin()].append(region)
+        totals[totals.argmin()] += loads[region] + 1e-9
+    return [hand for hand in hands if hand]
 
-    def step() -> SoftSolution:
-        hands = pool.deal(np.array([len(outline.actions) for outline in outlines], np.float64))
-        calls = {number: (*shared, {one: outlines[one] for one in hand}) for number, hand in enumerate(hands)}
-        with pool.hold(Holder, calls) as ask:
 
-            def joined(questions: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
-                return {region: reply for replies in ask(questions).values() for region, reply in replies.items()}
-
-            def advance(borders: dict[int, Floats], improve: bool) -> Replies:
-                by_hand = ({one: borders[one] for one in hand if one in borders} for hand in hands)
-                return joined({number: ("advance", own, improve) for number, own in enumerate(by_hand) if own})
-
-            return stitch(outlines, start, advance, lambda: joined(dict.fromkeys(calls, ("results",))), tolerance)
-
-    return pool.run(step)
+def _stitched(parts: Sequence[Floats], rows: Sequence[Any]) -> Floats:
+    whole = np.empty((sum(map(len, rows)), *parts[0].shape[1:]), parts[0].dtype)
+    for part, own in zip(parts, rows, strict=True):
+        whole[own] = part
+    return whole

@@ -15,7 +15,7 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.compiling import kernel
 from irl_dist.cores import usable_cores
 from irl_dist.explaining.area import Area
-from irl_dist.fleet.stands import MIN_WAIT_S
+from irl_dist.fleet.activity import MIN_WAIT_S
 from irl_dist.irl.explain.dynamics import Dynamics, Outlook
 from irl_dist.mdp.checks import frozen, unsigned
 

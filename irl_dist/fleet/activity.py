@@ -4,23 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.fleet.calendar import Calendar
 from irl_dist.fleet.depots import find_depots, stops_near
+from irl_dist.roads.network import Network
+from irl_dist.roads.streets import Streets
 from irl_dist.traces.fixes import OCCUPIED, VACANT
 from irl_dist.traces.runs import Flaw, Runs
 
 MAX_SEARCH_MIN = 60.0  # A longer search counts as this long, so that a few cannot decide a mean.
 # Logs do not show how long passengers stood. Each is taken to wait this long, centred on their real pickup.
 PATIENCE_MIN = 10.0
+MIN_WAIT_S = 120  # Shorter stops are traffic lights.
 BREAK_S = 20 * 60  # A stop this long is a break, unless a passenger boards there.
 BOARDS_WITHIN_M = 100.0  # The meter often starts once the cab is rolling.
 SHIFT_GAP_S = 90 * 60  # Longer than a meal.
-MAX_SHIFT_S = 12 * 3600
+MAX_SHIFT_S = 12 * 3600  # Where logs name no driver, a cab that never rests is taken to change hands this often.
+SAME_MOMENT_S = 1.0  # Durations are kept in single precision.
 
 
 class NamedRuns(NamedTuple):
@@ -71,6 +75,17 @@ class Activity:
         return (self.runs.state == OCCUPIED) & (self.runs.flaw == Flaw.NONE)
 
     @cached_property
+    def boards_at_stand(self) -> Bools:
+        """Whether each run ended where the cab had stood waiting."""
+        return (self.runs.stop_s >= MIN_WAIT_S) & boards_at_stop(self.runs)
+
+    def logged_min(self, searches: Ints, slot: Ints, slots: int | None = None) -> Floats:
+        """[slots]: the minutes of the clock that these searches cover. `slot` is each run's."""
+        _, first = np.unique(self.local_s[searches] // 3600, return_index=True)
+        hours = np.bincount(slot[searches[first]], minlength=slots or len(self.calendar))
+        return (60 * hours).astype(np.float32)
+
+    @cached_property
     def minutes(self) -> Floats:
         """Each run's length, capped as a search's is."""
         return np.minimum(self.runs.seconds / 60, MAX_SEARCH_MIN)
@@ -97,6 +112,27 @@ class Activity:
         shift = np.full(len(runs.state), -1, np.int32)
         shift[working] = np.cumsum(begins) - 1
         return shift
+
+    def searches_in_reach(self, streets: Streets, days: Bools) -> Bools:
+        """These days' searches, but for those that began in a trap, which are beyond advice."""
+        return self.is_search & days[self.day] & streets.leads_to_core[self.runs.first_road]
+
+    def places(self, network: Network) -> tuple[Any, Any]:
+        """Where each run began and ended, as x + iy in the network's metres. NaN where that is unknown."""
+        runs, order = self.runs, self.order
+        x, y = network.project(network.mid_lon, network.mid_lat)
+        middle = np.append(x + 1j * y, np.nan).astype(np.complex64)
+        begins, ends = middle[runs.first_road], middle[runs.last_road]
+        begins = np.where(np.isnan(runs.start_x), begins, runs.start_x + 1j * runs.start_y)
+        goes_on = self.runs_into(order[:-1], order[1:])
+        ends[order[:-1][goes_on]] = begins[order[1:][goes_on]]
+        return begins, ends
+
+    def runs_into(self, earlier: Ints, later: Ints) -> Bools:
+        """Whether each later run is the same cab's, and begins as the earlier one ends."""
+        runs = self.runs
+        joined = np.abs(runs.start_s[later] - runs.start_s[earlier] - runs.seconds[earlier]) < SAME_MOMENT_S
+        return joined & (runs.vehicle[earlier] == runs.vehicle[later])
 
     def searches_by_day(self) -> Ints:
         return np.bincount(self.day[self.is_search], minlength=len(self.days))

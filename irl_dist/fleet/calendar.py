@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -75,3 +76,10 @@ class Calendar:
         except (TypeError, ValueError, OverflowError):
             raise InputError(f"The time {moment!r} is not ISO 8601. Write it as 2008-06-04T21:00.") from None
         return (when.date() - EPOCH).days * DAY_S + 3600 * when.hour + 60 * when.minute
+
+
+class Policy(NamedTuple):
+    """Turns, with the calendar that says when each slot's apply."""
+
+    probability: Floats  # [turns, slots]
+    calendar: Calendar

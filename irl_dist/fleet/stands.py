@@ -3,11 +3,10 @@
 import numpy as np
 
 from irl_dist.arrays import Floats
-from irl_dist.fleet.activity import Activity, boards_at_stop
+from irl_dist.fleet.activity import MIN_WAIT_S, Activity, boards_at_stop
 from irl_dist.traces.fixes import VACANT
 from irl_dist.traces.runs import Flaw
 
-MIN_WAIT_S = 120  # Shorter stops are traffic lights.
 MIN_BOARDINGS, MIN_SLOT_BOARDINGS = 20, 5
 PRIOR_BOARDINGS = 5
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.fleet.activity import Activity
 from irl_dist.fleet.calendar import EPOCH, Calendar
 from irl_dist.settings.training import WEEKDAYS
 
@@ -92,8 +93,13 @@ class FineCalendar(Calendar):
         return table
 
 
-def split_slots(calendar: Calendar, local_s: Floats, minutes: Floats) -> FineCalendar:
-    """Split each slot between days whose searches clearly differ in length, given each search's start and minutes."""
+def split_slots(activity: Activity) -> FineCalendar:
+    """Split each slot between days whose searches clearly differ in length."""
+    calendar, local_s, minutes = (
+        activity.calendar,
+        activity.local_s[activity.is_search],
+        activity.minutes[activity.is_search],
+    )
     whole = FineCalendar.over(calendar)
     slot, weekday = calendar.slots(local_s), whole.weekday_like(local_s)
     _, first, sample, sizes = np.unique(
@@ -126,7 +132,7 @@ def _group_days(weekday: Ints, level: Floats, precision: Floats) -> list[list[in
         rows = [np.isin(weekday, days) for days in pair]
         first, second = (np.average(level[own], weights=precision[own]) for own in rows)
         error = np.sqrt(sum(1 / precision[own].sum() for own in rows))
-        return abs(first - second) / max(CLEAR_Z * error, MATERIAL_LOG_RATIO)
+        return float(abs(first - second) / max(CLEAR_Z * error, MATERIAL_LOG_RATIO))
 
     groups = [[day] for day in np.unique(weekday).tolist()]
     while len(groups) > 1 and apart(pair := min(combinations(groups, 2), key=apart)) < 1:

@@ -8,10 +8,11 @@ import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.fleet.activity import MAX_SEARCH_MIN, Activity
-from irl_dist.judging.lone_cab import interval, ordering, resampled_days
+from irl_dist.fleet.calendar import Calendar
+from irl_dist.judging.intervals import interval, ordering, ratio, resampled_days
 from irl_dist.learning.demonstrators import excess_minutes
 from irl_dist.roads.regions import road_cells
-from irl_dist.roads.streets import Streets
+from irl_dist.roads.streets import Streets, by_road
 from irl_dist.traces.runs import Passes
 
 # Every search is judged on this many turns. Judged on all of them, short searches would agree more by chance.
@@ -30,11 +31,6 @@ def contrast(marked: Bools, values: Floats, stratum: Ints) -> Floats:
     return np.array([mark * value, mark * mark])
 
 
-def ratio(above: Floats, below: Floats) -> Floats:
-    """NaN where there is nothing below."""
-    return above / np.where(below > 0, below, np.nan)
-
-
 @dataclass(frozen=True, eq=False)
 class Openings:
     """The searches that lasted for at least the opening turns."""
@@ -46,7 +42,9 @@ class Openings:
     day: Ints  # numbered from 0, as are the strata
 
     @classmethod
-    def of(cls, activity: Activity, streets: Streets, days: Bools, passes: Iterable[Passes]) -> "Openings":
+    def of(
+        cls, activity: Activity, streets: Streets, days: Bools, passes: Iterable[Passes], calendar: Calendar
+    ) -> "Openings":
         runs = activity.runs
         turns = np.zeros((len(runs.state), OPENING_TURNS), np.int32)
         opening_s = np.zeros(len(runs.state))
@@ -60,7 +58,7 @@ class Openings:
         return cls(
             turns[own],
             np.minimum((runs.seconds - opening_s)[own] / 60, MAX_SEARCH_MIN),
-            activity.slot[own],
+            calendar.slots(activity.local_s[own]),
             np.unique(hour * len(area) + area[runs.first_road[own]], return_inverse=True)[1],
             np.unique(activity.day[own], return_inverse=True)[1],
         )
@@ -68,7 +66,7 @@ class Openings:
     def agree(self, streets: Streets, fleet: Floats, advice: Floats) -> Bools:
         """Whether each search leaned more towards the advice than the fleet's habits would on those roads."""
         lean = advice - fleet
-        lean -= streets.per_road(fleet * lean)[streets.network.turn_from]
+        lean -= by_road(streets.network.turn_start, fleet * lean)
         return lean[self.turns, self.slot[:, None]].sum(axis=1) > NO_LEAN
 
     def sums_by_day(self, agrees: Bools) -> Floats:

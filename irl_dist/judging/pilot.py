@@ -8,8 +8,8 @@ import numpy as np
 from irl_dist.arrays import Bools, Floats
 from irl_dist.errors import InputError
 from irl_dist.fleet.activity import Activity
-from irl_dist.judging.agreement import contrast, ratio
-from irl_dist.judging.lone_cab import RESAMPLES, interval
+from irl_dist.judging.agreement import contrast
+from irl_dist.judging.intervals import RESAMPLES, interval, ratio
 from irl_dist.roads.streets import Streets
 from irl_dist.traces.runs import Passes
 

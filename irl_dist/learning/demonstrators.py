@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.fleet.activity import Activity
 from irl_dist.fleet.calendar import DAY_S
 from irl_dist.fleet.scores import shift_scores, vacant_shares
-from irl_dist.mdp.parts import members
 from irl_dist.settings.training import TrainSettings
 
 STINT_S = 3 * 3600
@@ -86,7 +86,7 @@ def rank_thirds(demonstrators: Demonstrators, chosen: Bools) -> Ints:
     """1 for the best third of the chosen among their peers, 2 for the worst third, else 0."""
     ranks = np.zeros(len(chosen), np.int8)
     rows = np.flatnonzero(chosen & ~np.isnan(demonstrators.score))
-    for peers in filter(len, members(demonstrators.peers[rows], 1)):
+    for peers in filter(len, ragged.members(demonstrators.peers[rows])):
         score = demonstrators.score[rows[peers]]
         low, high = np.quantile(score, [1 / 3, 2 / 3])
         # Equal scores never get different ranks.
@@ -94,6 +94,20 @@ def rank_thirds(demonstrators: Demonstrators, chosen: Bools) -> Ints:
         if best.any() != worst.any():
             best, worst = (best, ~best) if best.any() else (~worst, worst)
         ranks[rows[peers]] = best + 2 * worst
+    return ranks
+
+
+def of_equal_size(ranks: Ints, score: Floats) -> Ints:
+    """The two ranks, with the larger's most middling members left out until they are as many.
+
+    Otherwise the programme at ν = 1 leaves out the larger rank's best-separated members, who differ by region.
+    """
+    sizes = np.bincount(ranks, minlength=3)[1:]
+    larger = 1 + int(sizes.argmax())
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(ranks == larger))  # Ties favour no cab.
+    middling_first = rows[np.argsort(score[rows] * (-1 if larger == 1 else 1), kind="stable")]
+    ranks = ranks.copy()
+    ranks[middling_first[: np.ptp(sizes)]] = 0
     return ranks
 
 

@@ -11,16 +11,16 @@ from irl_dist.errors import SolverError
 from irl_dist.irl import OverlappingRanks, fit_rank_irl
 from irl_dist.learning.demand import with_nearby_slots
 from irl_dist.learning.demonstrators import Demonstrators
-from irl_dist.roads.streets import Streets
+from irl_dist.roads.partition import Exchange, Region
 from irl_dist.traces.runs import Passes
 
 RARE_SHARE = 1e-4  # Keeps a road that few have driven from getting a large scale.
 # A slot's departure from the all-day weights counts for half at this sum of its demonstrators' shares of the road.
 SLOT_PRIOR_SHARES = 4.0
 OWN_WEIGHT = 0.2  # of a road's own reward, beside that of all the roads at its junctions
-FIT_TOLERANCE = 1e-3
-REVISING_NU = 0.8
-MAX_PRUNED_SHARE = 0.1
+FIT_TOLERANCE = 1e-3  # of a region's margin, which the stints' own noise moves by far more
+REVISING_NU = 0.8  # the highest at which enough demonstrators stand outside the margin to judge the rest by
+MAX_PRUNED_SHARE = 0.1  # Noisy ranks would otherwise be pruned until they agreed with any reward.
 
 
 class Ranking(NamedTuple):
@@ -28,7 +28,8 @@ class Ranking(NamedTuple):
 
     chosen: Bools  # all who count towards the fleet's shares
     ranks: Ints  # 0 for those outside the programme
-    nu: float | None  # None for the paper's method: plain features, C = 1, one fit, weights of length 1
+    nu: float
+    is_papers: bool = False  # the paper's method: plain features, C = 1 in place of ν, weights of length 1
 
 
 class RegionFit(NamedTuple):
@@ -38,14 +39,6 @@ class RegionFit(NamedTuple):
     scores: Floats  # [demonstrators]: what each earns here under the all-day reward
     margin: float
     status: str
-
-
-class Reward(NamedTuple):
-    reward: Floats  # [roads, slots]: mean 0 and standard deviation 1 over the fleet's passes
-    visits: Floats  # [roads, 2]
-    scores: Floats  # [demonstrators]
-    margins: list[float]  # by region
-    statuses: list[str]
 
 
 def count_features(demonstrators: Demonstrators, passes: Passes, roads: int) -> csr_array:
@@ -78,16 +71,26 @@ def fit_region(features: csc_array, ranking: Ranking, slot: Ints, slots: int) ->
     rows = csr_array(features, dtype=np.float64)
     groups = [ranking.chosen, ranking.ranks == 1, ranking.ranks == ranking.ranks.max()]
     shares, best, worst = ((group / group.sum()) @ rows for group in groups)
-    scale = np.ones_like(shares) if ranking.nu is None else _scale(shares)
+    scale = np.ones_like(shares) if ranking.is_papers else _scale(shares)
     scaled = csr_array((rows.data * scale[rows.indices], rows.indices, rows.indptr), shape=rows.shape)
     ranked = np.flatnonzero(ranking.ranks)
-    weights, margin, status = _fit(scaled[ranked], ranking.ranks[ranked], ranking.nu)
-    # Every region's weights have length 1, whatever its evidence: the margin puts them on one scale.
-    all_day = weights if ranking.nu is None else margin * weights * scale
-    reward = np.repeat(all_day[:, None], slots, axis=1)
-    if ranking.nu is not None:
-        reward += _slot_departures(rows[ranked], ranking.ranks[ranked], slot[ranked], slots, all_day)
-    return RegionFit(reward, shares, np.column_stack([best, worst]), rows @ all_day, margin, status)
+    scaled, ranks = scaled[ranked], ranking.ranks[ranked]
+    weights, margin, status = _fit(scaled, ranks, None if ranking.is_papers else 1.0)
+    departures: Floats
+    if ranking.is_papers:
+        all_day, departures = weights, np.zeros(slots)
+    else:
+        # Every region's weights have length 1, whatever its evidence: the margin at ν = 1 puts them on one scale.
+        departures = _slot_departures(rows[ranked], ranks, slot[ranked], slots, margin * weights * scale)
+        if ranking.nu < 1 and margin:
+            # Stints that never came here all score 0, and would by themselves make the ranks overlap.
+            own_nu = 1 - (1 - ranking.nu) * np.mean(np.diff(scaled.indptr) > 0)
+            trimmed, narrower, _ = _fit(scaled, ranks, float(own_nu))
+            weights = trimmed if narrower else weights
+        all_day = margin * weights * scale
+    return RegionFit(
+        all_day[:, None] + departures, shares, np.column_stack([best, worst]), rows @ all_day, margin, status
+    )
 
 
 def revise_ranks(features: csr_array, ranking: Ranking, method: str) -> Ranking:
@@ -96,7 +99,7 @@ def revise_ranks(features: csr_array, ranking: Ranking, method: str) -> Ranking:
 
     ranked = np.flatnonzero(ranking.ranks)
     rows, given, nu = features[ranked], ranking.ranks[ranked], None
-    if ranking.nu is not None:
+    if not ranking.is_papers:
         shares = (ranking.chosen / ranking.chosen.sum()) @ features
         # At ν = 1 everyone has slack, and no one stands out.
         rows, nu = csr_array(rows * _scale(shares)), min(ranking.nu, REVISING_NU)
@@ -109,18 +112,18 @@ def revise_ranks(features: csr_array, ranking: Ranking, method: str) -> Ranking:
     return ranking._replace(ranks=ranks)
 
 
-def stitch_reward(fits: list[RegionFit], streets: Streets, ranking: Ranking) -> Reward:
-    """`fits` has one entry for each region."""
-    order = np.argsort(np.argsort(streets.region, kind="stable"))
-    reward, shares, visits = (np.concatenate([fit[field] for fit in fits])[order] for field in range(3))
-    if ranking.nu is not None:
-        evidence = (shares + RARE_SHARE)[:, None]
-        reward = OWN_WEIGHT * reward + streets.spread(reward * evidence, 1) / streets.spread(evidence, 1)
-    reward -= np.average(reward, axis=0, weights=shares)
-    spread = np.sqrt(np.average(reward**2, axis=0, weights=shares))
-    reward = np.divide(reward, spread, out=np.zeros_like(reward), where=spread > 0).astype(np.float32)
-    scores = sum((fit.scores for fit in fits[1:]), fits[0].scores)
-    return Reward(reward, visits, scores, [fit.margin for fit in fits], [fit.status for fit in fits])
+def standard_reward(region: Region, fit: RegionFit, ranking: Ranking) -> Exchange[Floats]:
+    """[roads, slots]: smoothed over junctions, with mean 0 and standard deviation 1 over the fleet's passes."""
+    reward, shares = fit.reward, fit.shares[:, None]
+    if not ranking.is_papers:
+        evidence = shares + RARE_SHARE
+        near = yield from region.spread(np.hstack([reward * evidence, evidence]), 1)
+        reward = OWN_WEIGHT * reward + near[:, :-1] / near[:, -1:]
+    total, first, second = yield from region.total(np.stack([shares * reward**power for power in range(3)], axis=1))
+    deviation = np.sqrt(np.maximum(second / total - (first / total) ** 2, 0))
+    return np.divide(reward - first / total, deviation, out=np.zeros_like(reward), where=deviation > 0).astype(
+        np.float32
+    )
 
 
 def _scale(shares: Floats) -> Floats:

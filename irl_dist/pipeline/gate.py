@@ -12,8 +12,8 @@ from typing import Any
 from irl_dist.errors import IrlDistError
 from irl_dist.training.intake import Intake
 from irl_dist.training.job import Job
+from irl_dist.training.periods import MIN_TRIAL_DAYS
 from irl_dist.training.screening import SCRAP_SHARE, Check, Figures, Screen
-from irl_dist.training.tuning import MIN_TRIAL_DAYS
 
 log = logging.getLogger(__name__)
 

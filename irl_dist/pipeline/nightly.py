@@ -10,16 +10,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from irl_dist.distributed.connection import launch
-from irl_dist.errors import InputError, IrlDistError
+from irl_dist.errors import IrlDistError
 from irl_dist.files import Location
 from irl_dist.pipeline import gate, records
 from irl_dist.progress import Steps
-from irl_dist.roads.network import Network
 from irl_dist.roads.streets import Streets
 from irl_dist.settings.fields import split_settings
 from irl_dist.settings.nightly import NightlySettings
 from irl_dist.settings.training import KeepSettings, RunSettings
-from irl_dist.store.days import Days
 from irl_dist.store.draft import Draft, drafting
 from irl_dist.store.edition import Edition
 from irl_dist.store.store import DamageError, Store, Version
@@ -28,7 +26,7 @@ from irl_dist.training.intake import Intake
 from irl_dist.training.job import JOB_GROUPS, Job
 from irl_dist.training.kept_settings import KeptSettings, kept_avoided, kept_network, without_nones
 from irl_dist.training.repeats import reason_not_to_repeat
-from irl_dist.training.scoring import Unseen
+from irl_dist.training.scoring import score_outgoing
 
 if TYPE_CHECKING:
     from irl_dist.distributed.pool import Pool
@@ -172,7 +170,7 @@ class _Night:
             raise _RepeatedError(reason)
         if self.current:
             with self.steps("Scoring the outgoing version"):
-                score = _score(self.current, streets.network, intake.days, day)
+                score = score_outgoing(self.current, streets.network, intake.days, day)
             record["outgoing"] = {"version": self.current.version.id, **score}
         is_vouched_for = is_excluded or (day in job.days.include_days and day in intake.figures)
         remedy = f"Mend the logs and run again, or name {day} in --exclude-days or --include-days"
@@ -184,25 +182,3 @@ class _Night:
         except DamageError as error:
             log.warning("Going on without the current version. %s", error)
             return None
-
-
-def _score(outgoing: Edition, network: Network, days: Days, day: date) -> dict[str, Any]:
-    """How a version's default strategy does on a later day, in that version's own slots."""
-    if outgoing.dates[-1] >= day:
-        return {"not_scored": f"its days run to {outgoing.dates[-1]}"}
-    if outgoing.details["fingerprints"]["network"] != network.fingerprint:
-        return {"not_scored": "the road network has changed"}
-    if not (batches := [batch for batch in days.batches if batch.day == day]):
-        return {"not_scored": "the day is missing"}
-    try:
-        judge = Unseen.of(outgoing, Days(days.source, batches), [day]).judge
-        policies = {name: outgoing.strategy(name).probability for name in (outgoing.strategies[0], "fleet")}
-    except (DamageError, InputError) as error:
-        return {"not_scored": str(error)}
-    table = judge.table({name: judge.run(outgoing.streets, policy) for name, policy in policies.items()})
-    own = table[outgoing.strategies[0]]
-    return {
-        "strategy": outgoing.strategies[0],
-        **{name: own[name] for name in ("searches", "gain", "minutes")},
-        **{f"{name}_minutes": table[name]["minutes"] for name in ("fleet", "observed")},
-    }

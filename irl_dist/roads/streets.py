@@ -58,25 +58,21 @@ class Streets:
         ahead = (by_turn < u_turn_m) & (through[target] | ~through[source])
         return np.where(best[source] < u_turn_m, ahead, self.open_turn & (by_turn == best[source]))
 
-    def per_road(self, by_turn: Floats) -> Floats:
-        """The sum over each road's turns."""
-        turns = len(by_turn)
-        own = (np.ones(turns, by_turn.dtype), np.arange(turns, dtype=np.int32), self.network.turn_start)
-        return csr_array(own, shape=(len(self.network), turns)) @ by_turn
-
     def as_policy(self, weights: Floats) -> Floats:
         """[turns, slots]: the open turns' weights, scaled to sum to 1 for each road."""
-        weights = weights * self.open_turn[:, None]
-        return weights / self.per_road(weights)[self.network.turn_from]
+        return normalised(self.network.turn_start, weights * self.open_turn[:, None])
 
-    def spread(self, by_road: Floats, hops: int) -> Floats:
-        """Each road's mean over the roads that share its junctions, taken `hops` times over."""
-        ends = np.column_stack([self.network.tail, self.network.head]).ravel()
-        meets = csr_array((np.full(len(ends), 0.5, np.float32), ends, np.arange(0, len(ends) + 1, 2)))
-        at_junction = csr_array(meets.T / meets.sum(axis=0)[:, None])
-        for _ in range(hops):
-            by_road = meets @ (at_junction @ by_road)
-        return by_road
+
+def normalised(turn_start: Ints, weights: Floats) -> Floats:
+    """[turns, columns]: the weights, scaled to sum to 1 for each road."""
+    return weights / by_road(turn_start, weights)
+
+
+def by_road(turn_start: Ints, by_turn: Floats) -> Floats:
+    """[turns, columns]: for each turn, the sum over all turns from its road."""
+    turns = len(by_turn)
+    own = np.ones(turns, by_turn.dtype), np.arange(turns, dtype=np.int32), turn_start
+    return np.repeat(csr_array(own, shape=(len(turn_start) - 1, turns)) @ by_turn, np.diff(turn_start), axis=0)
 
 
 def cost_to(network: Network, road_cost: Floats, goals: Bools) -> Floats:

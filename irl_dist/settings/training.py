@@ -27,13 +27,21 @@ class TrainSettings(Settings):
         None, "Rank by this CSV instead: vehicle, score (higher is better) and, per shift, a time within it."
     )
     revise_ranks: str | None = setting(None, "How to treat unreliable ranks: prune, swap or incremental.")
-    nu: float = setting(1.0, "About the share of a rank that may lie inside the margin.")
+    nu: float | None = setting(
+        None, "About the share of a rank that may lie inside the margin. Default: chosen by trial."
+    )
     resolution: int = setting(7, "The H3 resolution of the regions.")
     avoid: str | None = setting(None, "A file of areas or roads that advice keeps out of.")
-    adoption: float = setting(0.0, "The share of the fleet that will follow the advice, from 0 (a few cabs) to 1.")
-    temperature: float | None = setting(None, "How widely advice spreads cabs, in minutes. Default: chosen by trial.")
+    adoption: float = setting(
+        0.0, "The share of the fleet that will follow the advice, up to 1. With 0, advice is safe however many follow."
+    )
+    temperature: float | None = setting(
+        None, "How closely advice keeps to the fleet's habits, in minutes; higher is closer. Default: 0.12."
+    )
     reward_weight: float | None = setting(
-        None, "Minutes that one standard deviation of learned reward is worth. Default: chosen by trial."
+        None,
+        "combined expects exp(this) times the counted passengers for each standard deviation of learned reward. "
+        "Default: chosen by trial.",
     )
     preset: str | None = setting(None, "paper: the 2011 method's settings, in place of the tuned ones.")
 
@@ -46,7 +54,7 @@ class TrainSettings(Settings):
             ("rank_by", self.rank_by in RANKINGS, f"use one of {', '.join(RANKINGS)}"),
             ("rank_by", not self.scores or self.rank_by == RANKINGS[0], "leave it out with --scores"),
             ("revise_ranks", self.revise_ranks in (None, *REVISIONS), f"use one of {', '.join(REVISIONS)}"),
-            ("nu", 0 < self.nu <= 1, "give a share above 0 and at most 1"),
+            ("nu", self.nu is None or 0 < self.nu <= 1, "give a share above 0 and at most 1"),
             ("resolution", self.resolution in range(11), "give a resolution from 0 to 10"),
             ("adoption", 0 <= self.adoption <= 1, "give a share from 0 to 1"),
             ("temperature", self.temperature is None or 0.01 <= self.temperature <= 100, "give 0.01 to 100"),
@@ -54,6 +62,11 @@ class TrainSettings(Settings):
             ("preset", self.preset in (None, "paper"), "the only preset is paper"),
         ]:
             require(holds, name, getattr(self, name), remedy)
+
+    @property
+    def planned_adoption(self) -> float:
+        """The share that advice is planned for. The plan for the whole fleet is the one that is safe at any share."""
+        return self.adoption or 1.0
 
 
 @dataclass(frozen=True)

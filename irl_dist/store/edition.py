@@ -8,7 +8,7 @@ import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
-from irl_dist.fleet.calendar import Calendar
+from irl_dist.fleet.calendar import Calendar, Policy
 from irl_dist.fleet.week import FineCalendar
 from irl_dist.learning.costs import RoadCosts
 from irl_dist.roads.network import Network
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Forecast(NamedTuple):
-    """What advice needs of each road. Two-dimensional arrays are [roads, slots]."""
+    """What advice needs of each road. Two-dimensional arrays are [roads, fine slots]."""
 
     core: Bools  # where advice stays
     minutes: Floats
@@ -39,7 +39,7 @@ class Findings(NamedTuple):
     avoided: Bools
     best_visits: Floats  # the mean feature of the best rank's demonstrators,
     worst_visits: Floats  # and of the worst's
-    reward: Floats  # [roads, slots], as are the counts
+    reward: Floats  # [roads, plain slots], as are the counts
     passes: Floats
     pickups: Floats
 
@@ -105,6 +105,11 @@ class Edition:
 
         return Days(self.store, listed_batches(self.version.files))
 
+    @cached_property
+    def activity(self) -> "Activity":
+        """The runs of those days."""
+        return self.days.activity(self.calendar)
+
     def demonstrators(self, activity: "Activity") -> "Demonstrators":
         """Those of the table "demonstrators", given the activity of the version's days. Their scores may differ."""
         from irl_dist.learning.demonstrators import find_cabs, find_stints
@@ -121,6 +126,9 @@ class Edition:
         if name not in self._strategies:
             self._strategies[name] = Strategy(**self.arrays(f"{name}-roads"), **self.arrays(f"{name}-turns"))
         return self._strategies[name]
+
+    def policy(self, name: str | None = None) -> Policy:
+        return Policy(self.strategy(name).probability, self.fine_calendar)
 
     def live(self, name: str | None = None) -> LiveDemand | None:
         """None for a strategy that was not planned for an equilibrium."""

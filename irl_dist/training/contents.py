@@ -27,39 +27,29 @@ def write_contents(
     learned: Learned,
     road_costs: RoadCosts,
 ) -> tuple[dict[str, StoredFile], dict[str, Any]]:
-    network, reward, counts, ranked = streets.network, learned.reward, learned.counts, learned.ranked
-    forecast = Forecast(streets.core, *learned.demand, stand_waits(activity, len(network)))
-    findings = Findings(
-        streets.cells[streets.region],
-        streets.avoided,
-        reward.visits[:, 0],
-        reward.visits[:, 1],
-        reward.reward,
-        counts.passes,
-        counts.pickups,
-    )
+    streets, calendar, choices = learned.material.streets, learned.material.calendar, learned.choices
+    network, counts, ranked = streets.network, learned.counts, learned.ranked
+    forecast = Forecast(streets.core, *learned.demand, stand_waits(activity, len(network))[:, calendar.coarse])
+    best_visits, worst_visits = np.ascontiguousarray(learned.visits.T)
+    cell = streets.cells[streets.region]
+    findings = Findings(cell, streets.avoided, best_visits, worst_visits, learned.reward, counts.passes, counts.pickups)
     tables: dict[str, Arrays] = {
         "forecast": forecast._asdict(),
         "findings": findings._asdict(),
         "navigation": road_costs._asdict(),
         "demonstrators": {"rank": ranked.ranking.ranks, "score": ranked.demonstrators.score},
     }
-    for name, strategy in learned.solved.strategies.items():
+    for name, strategy in learned.planned.strategies.items():
         tables[f"{name}-roads"] = {"value": strategy.value, "expected_min": strategy.expected_min}
         tables[f"{name}-turns"] = {"probability": strategy.probability}
+    tables |= {f"{name}-demand": demand._asdict() for name, demand in learned.planned.live.items()}
     with ThreadPoolExecutor(4) as writers:
         written = writers.map(lambda name: write_arrays(store, folder, name, tables[name]), tables)
         files = {"network": store.write_table(folder, "network", network.to_table())}
         files |= dict(zip(tables, written, strict=True))
 
     days = [str(day) for day in activity.days]
-    regions = zip(
-        streets.cells.tolist(),
-        np.bincount(streets.region).tolist(),
-        reward.margins,
-        reward.statuses,
-        strict=True,
-    )
+    regions = zip(streets.cells.tolist(), np.bincount(streets.region).tolist(), learned.fits, strict=True)
     details = {
         "first_day": days[0],
         "last_day": days[-1],
@@ -72,12 +62,14 @@ def write_contents(
         "ranks": np.bincount(ranked.ranking.ranks)[1:].tolist(),
         "revised_ranks": describe_revisions(activity, ranked),
         "regions": [
-            {"cell": f"{cell:x}", "roads": roads, "margin": margin, "status": status}
-            for cell, roads, margin, status in regions
+            {"cell": f"{cell:x}", "roads": roads, "margin": fit.margin, "status": fit.status}
+            for cell, roads, fit in regions
         ],
-        "strategies": list(learned.solved.strategies),
-        "recipes": learned.solved.facts,
-        "trial": learned.trial,
-        "notes": learned.notes,
+        "strategies": list(learned.planned.strategies),
+        "recipes": learned.planned.facts,
+        "trial": choices.trial,
+        "notes": choices.notes,
+        "nu": choices.nu,
+        "finer_slots": calendar.described(),
     }
     return files | manifest_files(intake.days.batches), details

@@ -1,85 +1,133 @@
-"""Plans strategies side by side: a job for each source of pickup chances and each group of slots."""
+"""Plans strategies in the regions, and collects the finished tables. The trial and the published model share this."""
 
-import math
-from itertools import pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from irl_dist.arrays import Floats
-from irl_dist.distributed.pool import Pool
-from irl_dist.judging.lone_cab import Judge
-from irl_dist.judging.replay import Replay
-from irl_dist.mdp.lanes import LANES
-from irl_dist.planning.recipes import Recipes, by_source, longest, make_plans
-from irl_dist.planning.simulation import Outcomes
-from irl_dist.planning.strategies import Estimates, Plan, expected_minutes
-from irl_dist.roads.streets import Streets
+from irl_dist.arrays import Floats, Ints
+from irl_dist.learning.demand import Demand
+from irl_dist.learning.passengers import expected_passengers
+from irl_dist.planning.equilibrium import ROUNDS, Plan, Problem, expected_minutes, plan_region
+from irl_dist.planning.lanes import LANES
+from irl_dist.planning.paper import plan_greedily
+from irl_dist.planning.recipes import Recipe, Recipes, temperature_of
+from irl_dist.roads.partition import Exchange
 from irl_dist.settings.training import TrainSettings
-from irl_dist.training.tuning import TrialPlans, best_rounds
+from irl_dist.store.edition import LiveDemand, Strategy
+from irl_dist.training.fit import RegionState
+from irl_dist.training.regions import Regions
 
-# A group of one slot takes about the memory of a group of eight, so a large network gets no more groups than it needs.
-TURNS_IN_ALL_GROUPS = 2_000_000
-
-
-class Planner:
-    def __init__(self, pool: Pool, streets: Streets, estimates: Estimates) -> None:
-        self._pool, (self._turns, self._slots) = pool, estimates.fleet.shape
-        self._shared = pool.share(streets), pool.share(estimates)
-
-    def tune(
-        self, recipes: Recipes, tuner: Judge | Replay, scorer: Judge, settings: TrainSettings
-    ) -> tuple[Recipes, dict[str, Outcomes]]:
-        """Each recipe up to the round at which it does best on the tuner's days, and its outcomes on the scorer's."""
-        pool, sources = self._pool, by_source(recipes)
-        groups = self._groups(len(sources)) if isinstance(tuner, Judge) else [slice(0, self._slots)]
-        jobs = list(product(range(len(sources)), range(len(groups))))
-        question = ("simulate", pool.share(tuner)) if isinstance(tuner, Judge) else ("replay", tuner, settings.adoption)
-        shared_scorer = pool.share(scorer)
-
-        def step() -> tuple[dict[str, int], dict[str, Outcomes]]:
-            calls = {(one, group): (*self._shared, longest(sources[one]), groups[group]) for one, group in jobs}
-            with pool.hold(TrialPlans, calls) as ask:
-                tuned = ask(dict.fromkeys(jobs, question))
-                rounds: dict[str, int] = {}
-                for one, own in enumerate(sources):
-                    minutes = np.hstack([tuned[one, group] for group in range(len(groups))]).sum(axis=1)
-                    rounds |= {name: best_rounds(recipe, minutes, settings) for name, recipe in own.items()}
-                scored = ask(
-                    {job: ("score", shared_scorer, [rounds[name] for name in sources[job[0]]]) for job in jobs}
-                )
-            return rounds, {
-                name: scorer.joined([scored[one, group][place] for group in range(len(groups))], groups)
-                for one, own in enumerate(sources)
-                for place, name in enumerate(own)
-            }
-
-        rounds, outcomes = pool.run(step)
-        return {name: recipe.first(rounds[name]) for name, recipe in recipes.items()}, outcomes
-
-    def plan(self, recipes: Recipes) -> dict[str, list[Plan]]:
-        """Each strategy's plans, one for each group of slots."""
-        sources = by_source(recipes)
-        calls = [(*self._shared, own, slots) for own in sources for slots in self._groups(len(sources))]
-        made = self._pool.map(_plan, calls)
-        return {name: [plans[name] for plans in made if name in plans] for name in recipes}
-
-    def expect(self, policies: list[Floats]) -> list[Floats]:
-        """The expected minutes under each policy."""
-        groups = self._groups(len(policies))
-        shared = map(self._pool.share, policies)
-        parts = self._pool.map(_expect, [(*self._shared, policy, slots) for policy in shared for slots in groups])
-        return [np.hstack(parts[first : first + len(groups)]) for first in range(0, len(parts), len(groups))]
-
-    def _groups(self, jobs_per_group: int) -> list[slice]:
-        """Groups that fill the solver's lanes, or smaller ones for more cores. The result does not depend on them."""
-        wanted = max(1, min(self._pool.cpus // jobs_per_group, TURNS_IN_ALL_GROUPS // self._turns))
-        size = min(LANES, math.ceil(self._slots / wanted))
-        return [slice(*ends) for ends in pairwise([*range(0, self._slots, size), self._slots])]
+# Roads times columns that are planned at once, at about 100 bytes each. The result does not depend on it.
+CELLS_AT_ONCE = 8_000_000
 
 
-def _plan(streets: Streets, estimates: Estimates, recipes: Recipes, slots: slice) -> dict[str, Plan]:
-    return make_plans(streets, estimates.of_slots(slots), recipes)
+class Planned(NamedTuple):
+    strategies: dict[str, Strategy]  # the default first, and last the fleet's own turns
+    live: dict[str, LiveDemand]
+    facts: dict[str, dict[str, Any]]
 
 
-def _expect(streets: Streets, estimates: Estimates, policy: Floats, slots: slice) -> Floats:
-    return expected_minutes(streets, estimates.of_slots(slots), policy[:, slots])
+def plan_strategies(
+    regions: Regions, settings: TrainSettings, recipes: Recipes, nu: float, slots: Ints | None = None
+) -> dict[str, dict[str, Any]]:
+    """Have each region plan and keep these strategies, from its estimates and its reward for ν. Gives their facts.
+
+    Given some fine `slots`, it plans only those.
+    """
+    streets, calendar = regions.material.streets, regions.material.calendar
+    if settings.preset:
+        reward = regions.by_road(regions.run(_all_day_reward, nu))
+        regions.run(_adopt, "rank-irl", *plan_greedily(streets, reward))
+        return {"rank-irl": Recipe("reward", 1.0).described(0.0) | {"source": "paper", "residual": 0.0, "exchanges": 0}}
+    width = LANES * max(1, CELLS_AT_ONCE // len(streets.network) // LANES)
+    slots = np.arange(len(calendar)) if slots is None else slots
+    temperature = temperature_of(settings)
+    residuals = regions.run(_plan, recipes, nu, slots, width, settings.planned_adoption, temperature)[0]
+    return {
+        name: recipe.described(temperature) | {"residual": residuals[name], "exchanges": ROUNDS}
+        for name, recipe in recipes.items()
+    }
+
+
+def collect_policy(regions: Regions, name: str) -> Floats:
+    """[turns, fine slots]"""
+    return regions.by_turn(regions.run(_policy, name))
+
+
+def collect_expected(regions: Regions, name: str) -> Floats:
+    """[roads, fine slots]: the minutes to a pickup for a cab that cruises by a strategy."""
+    return regions.by_road(regions.run(_expect, name))
+
+
+def collect_demand(regions: Regions) -> Demand:
+    return Demand(*regions.by_road(regions.run(_demand)).swapaxes(0, 1))
+
+
+def collect_reward(regions: Regions, nu: float) -> Floats:
+    return regions.by_road(regions.run(_reward, nu))
+
+
+def collect_plans(regions: Regions, facts: dict[str, dict[str, Any]]) -> Planned:
+    strategies, live = {}, {}
+    for name, own in facts.items():
+        value_min, *demand = regions.by_road(regions.run(_by_road, name)).swapaxes(0, 1)
+        strategies[name] = Strategy(-value_min, collect_expected(regions, name), collect_policy(regions, name))
+        if own["source"] != "paper":
+            live[name] = LiveDemand(*demand)
+    expected = collect_expected(regions, "fleet")
+    return Planned(strategies | {"fleet": Strategy(-expected, expected, collect_policy(regions, "fleet"))}, live, facts)
+
+
+def _plan(
+    state: RegionState, recipes: Recipes, nu: float, slots: Ints, width: int, adoption: float, temperature_min: float
+) -> Exchange[dict[str, float]]:
+    """The slots of all recipes are columns of one problem, so that they share each exchange."""
+    (minutes, _), fleet, rates, coarse = state.estimates
+    distinct = list(dict.fromkeys(recipes.values()))
+    reward = state.rewards[nu][:, coarse] if any(one.reward_weight for one in distinct) else np.zeros(1, np.float32)
+    arrivals = [expected_passengers(rates, one.source, one.reward_weight * reward) for one in distinct]
+    hails, boardings = (np.hstack([rate[:, slots] for rate in kind]) for kind in zip(*arrivals, strict=True))
+    slot, parts = np.tile(slots, len(distinct)), []
+    for first in range(0, len(slot), width):
+        own = slice(first, first + width)
+        usual = (by_slot[:, slot[own]] for by_slot in (minutes, rates.passes, rates.drop_offs))
+        problem = Problem(*usual, hails[:, own], boardings[:, own], fleet[:, slot[own]])  # type: ignore[call-arg]
+        parts.append((yield from plan_region(state.region, problem, adoption, temperature_min)))
+    whole = [np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)]
+    column = np.minimum(np.searchsorted(slots, np.arange(len(coarse))), len(slots) - 1)
+    state.plans = {
+        name: Plan(*(array[..., distinct.index(recipe) * len(slots) + column] for array in whole))
+        for name, recipe in recipes.items()
+    }
+    return {name: float(plan.residual_min.max()) for name, plan in state.plans.items()}
+
+
+def _adopt(state: RegionState, name: str, value: Floats, probability: Floats) -> None:
+    """Keep one policy for all slots."""
+    region, slots = state.region, len(state.estimates.coarse)
+    policy, value_min = (np.repeat(one[:, None], slots, 1) for one in (probability[region.turns], -value[region.roads]))
+    state.plans = {name: Plan(policy, value_min, value_min[:, :0], value_min[:, :0], np.zeros(slots))}
+
+
+def _policy(state: RegionState, name: str) -> Floats:
+    return state.estimates.fleet if name == "fleet" else state.plans[name].probability
+
+
+def _expect(state: RegionState, name: str) -> Exchange[Floats]:
+    return expected_minutes(state.region, _policy(state, name), *state.estimates.demand)
+
+
+def _by_road(state: RegionState, name: str) -> Floats:
+    return np.stack([array for array in state.plans[name][1:4] if array.size], axis=1)
+
+
+def _demand(state: RegionState) -> Floats:
+    return np.stack(state.estimates.demand, axis=1)
+
+
+def _reward(state: RegionState, nu: float) -> Floats:
+    return state.rewards[nu]
+
+
+def _all_day_reward(state: RegionState, nu: float) -> Floats:
+    return state.rewards[nu].mean(axis=1)

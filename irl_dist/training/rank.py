@@ -13,6 +13,7 @@ from irl_dist.learning.demonstrators import (
     enough_ranked,
     find_cabs,
     find_stints,
+    of_equal_size,
     rank_tens,
     rank_thirds,
 )
@@ -56,12 +57,12 @@ def rank_demonstrators(
     else:
         demonstrators = of_all_days.demonstrators if of_all_days else find_stints(activity, settings)
         chosen = on[demonstrators.last_day]
-        ranks = rank_thirds(demonstrators, chosen)
+        ranks = of_equal_size(rank_thirds(demonstrators, chosen), demonstrators.score)
     if not enough_ranked(ranks):
         if of_all_days:
             return None
         raise _too_little(activity, settings, demonstrators)
-    ranking = Ranking(chosen, ranks, None if settings.preset else settings.nu)
+    ranking = Ranking(chosen, ranks, settings.nu or 1.0, is_papers=bool(settings.preset))
     if settings.revise_ranks:
         ranking = revise_ranks(
             features_of(days.passes(), demonstrators, len(streets.network)), ranking, settings.revise_ranks

@@ -1,30 +1,34 @@
 """Scores a version on matched days that it has not seen. Nothing here needs Ray."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from irl_dist.arrays import Bools, Floats
+from irl_dist.arrays import Bools
 from irl_dist.cores import usable_cores
 from irl_dist.errors import InputError
-from irl_dist.fleet.activity import PATIENCE_MIN, Activity
+from irl_dist.fleet.activity import Activity
+from irl_dist.fleet.calendar import Policy
 from irl_dist.fleet.counts import count_days
-from irl_dist.judging.agreement import Openings, check_agreement, order_shifts, ratio
-from irl_dist.judging.baselines import nearest_hotspot, random_walk
-from irl_dist.judging.lone_cab import Judge, interval, resampled_days
-from irl_dist.judging.replay import Replay
-from irl_dist.planning.simulation import starts_on
+from irl_dist.judging.agreement import Openings, check_agreement, order_shifts
+from irl_dist.judging.baselines import nearby_demand, nearest_hotspot, random_walk, sharpened
+from irl_dist.judging.gains import describe_markets, drive_advised, drive_unadvised, gain_rows
+from irl_dist.judging.lone_cab import Judge
+from irl_dist.judging.market import Sums
+from irl_dist.judging.markets import Markets
+from irl_dist.learning.demand import observed_demand
+from irl_dist.roads.network import Network
 from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
+from irl_dist.store.store import DamageError
 
-ADOPTIONS = (0.1, 0.5, 1.0)
-REPLAYS = 4  # Each draws other followers: in one, a tenth of the fleet has much luck.
-MIN_SEARCHES = 30
+MARKET_SEARCHES = 25_000  # by followers, in each market; their mean then has a noise of about half a point
+MIN_SEARCHES = 30  # Fewer give no figure worth printing.
 MAX_THREADS = 4  # Each holds its own copy of the policies.
 
 
@@ -38,13 +42,17 @@ def refuse_trained(edition: Edition, dates: Collection[date]) -> None:
         )
 
 
-def baselines(edition: Edition) -> dict[str, Floats]:
+def baselines(edition: Edition) -> dict[str, Policy]:
     """They know only what the version's own days showed."""
-    streets, fleet = edition.streets, edition.strategy("fleet").probability
-    return {
-        "hotspot": nearest_hotspot(streets, edition.forecast.minutes, edition.findings.pickups, fleet),
-        "random-walk": random_walk(streets, len(edition.calendar)),
+    streets, plain, findings = edition.streets, len(edition.calendar), edition.findings
+    minutes, fleet = edition.forecast.minutes[:, :plain], edition.strategy("fleet").probability[:, :plain]
+    policies = {
+        "sharpened": sharpened(streets, fleet),
+        "nearby-demand": nearby_demand(streets, minutes, findings.passes, findings.pickups, fleet),
+        "hotspot": nearest_hotspot(streets, minutes, findings.pickups, fleet),
+        "random-walk": random_walk(streets, plain),
     }
+    return {name: Policy(probability, edition.calendar) for name, probability in policies.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +64,7 @@ class Unseen:
     activity: Activity
     chosen: Bools  # [the activity's days]
     judge: Judge
+    markets: Markets
     threads: int
 
     @classmethod
@@ -64,27 +73,51 @@ class Unseen:
         refuse_trained(edition, dates)
         activity, streets, network = days.activity(edition.calendar), edition.streets, edition.network
         chosen = np.array([day in dates for day in activity.days])
-        if (searches := len(starts_on(activity, streets, chosen)[1])) < MIN_SEARCHES:
+        if (searches := activity.searches_in_reach(streets, chosen).sum()) < MIN_SEARCHES:
             raise InputError(
                 f"Too little data to score: the unseen days hold {searches} searches from a drop-off to the "
                 f"next pickup, and {MIN_SEARCHES} are needed. Give more days or more cabs."
             )
         counts = count_days(days.passes(), activity, network, chosen)
+        demand = observed_demand(streets, counts)
+        markets = Markets.of(activity, streets, chosen, demand.minutes, counts.passes, edition.policy("fleet"))
         threads = min(workers or usable_cores(), MAX_THREADS)
-        return cls(edition, days, activity, chosen, Judge.of(activity, streets, chosen, counts), threads)
+        return cls(edition, days, activity, chosen, Judge.of(activity, streets, chosen, demand), markets, threads)
 
-    def strategies(self, others: dict[str, Floats]) -> dict[str, dict[str, Any]]:
-        """The version's strategies, then these other policies."""
-        edition = self.edition
-        policies = {name: edition.strategy(name).probability for name in edition.strategies} | others
+    def alone(self, policies: Mapping[str, Policy]) -> dict[str, dict[str, Any]]:
+        """For one cab with no rivals. One of the policies is named fleet."""
         with ThreadPoolExecutor(self.threads) as pool:
-            outcomes = pool.map(partial(self.judge.run, edition.streets), policies.values())
+            outcomes = pool.map(partial(self.judge.run, self.edition.streets), policies.values())
         return self.judge.table(dict(zip(policies, outcomes, strict=True)))
 
-    def agreement(self, advice: Floats) -> dict[str, Any] | None:
+    @cached_property
+    def unadvised(self) -> dict[str, Sums]:
+        with ThreadPoolExecutor(self.threads) as pool:
+            driven = pool.map(partial(drive_unadvised, self.markets, searches=MARKET_SEARCHES), self.markets.by_name)
+        return dict(zip(self.markets.by_name, driven, strict=True))
+
+    def in_markets(
+        self, policies: Mapping[str, Policy], shares: Mapping[str, Sequence[float]], strategy: str
+    ) -> dict[str, Any]:
+        """Each policy at its shares. Those of `strategy` hold the one that the version was planned for."""
+        markets, usual, names = self.markets, self.unadvised, self.markets.by_name
+        with ThreadPoolExecutor(self.threads) as pool:
+            driven = {
+                name: pool.map(
+                    partial(drive_advised, markets, advice=policy, shares=shares[name], searches=MARKET_SEARCHES), names
+                )
+                for name, policy in policies.items()
+            }
+        rows = {
+            name: gain_rows(markets, usual, dict(zip(names, own, strict=True)), shares[name], MARKET_SEARCHES)
+            for name, own in driven.items()
+        }
+        return describe_markets(markets, usual, rows, strategy, self.edition.settings.planned_adoption)
+
+    def agreement(self, advice: Policy) -> dict[str, Any] | None:
         streets = self.edition.streets
-        openings = Openings.of(self.activity, streets, self.chosen, self.days.passes())
-        return check_agreement(openings, streets, self.edition.strategy("fleet").probability, advice)
+        openings = Openings.of(self.activity, streets, self.chosen, self.days.passes(), advice.calendar)
+        return check_agreement(openings, streets, self.edition.strategy("fleet").probability, advice.probability)
 
     def ordering(self) -> dict[str, dict[str, Any]]:
         reward = self.edition.findings.reward
@@ -93,31 +126,27 @@ class Unseen:
             for name, one in {"reward": reward, "constant": np.ones_like(reward)}.items()
         }
 
-    def competition(self, advice: Floats) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-        """A row for each adoption, and the replay's calibration with nobody following."""
-        streets, fleet = self.edition.streets, self.edition.strategy("fleet").probability
-        replay = Replay.of(self.activity, streets, self.chosen, self.judge.demand.minutes)
-        with ThreadPoolExecutor(self.threads) as pool:
-            driven = pool.map(partial(replay.drive, streets, fleet, fleet, replay.followers(0)), range(REPLAYS))
-            advised = [pool.map(partial(replay.run, streets, fleet, advice, one), range(REPLAYS)) for one in ADOPTIONS]
-        unadvised = list(driven)
-        passengers, rows = len(replay.passengers.trip_min), []
-        for adoption, takings in zip(ADOPTIONS, advised, strict=True):
-            same_cabs = [replay.takings(one, replay.followers(adoption, seed)) for seed, one in enumerate(unadvised)]
-            # [vacant minutes and pickups, others and followers, days]
-            before, after = np.sum(same_cabs, axis=0), np.sum(list(takings), axis=0)
-            row = {"adoption": adoption, "share_served": float(after[1].sum() / REPLAYS / passengers)}
-            for name, groups in {"followers": [1], "others": [0], "fleet": [0, 1]}.items():
-                row |= _gain(name, before[:, groups].sum(axis=1), after[:, groups].sum(axis=1))
-            rows.append(row)
-        vacant_min, pickups = np.sum(unadvised, axis=(0, 2)).tolist()
-        return rows, {
-            "patience_minutes": PATIENCE_MIN,
-            "passengers": passengers,
-            "share_served": pickups / REPLAYS / passengers,
-            "replayed_minutes": vacant_min / pickups if pickups else None,
-            "observed_minutes": replay.observed_min,
-        }
+
+def score_outgoing(outgoing: Edition, network: Network, days: Days, day: date) -> dict[str, Any]:
+    """How a version's default strategy does on a later day. `days` are matched on `network`."""
+    if outgoing.dates[-1] >= day:
+        return {"not_scored": f"its days run to {outgoing.dates[-1]}"}
+    if outgoing.details["fingerprints"]["network"] != network.fingerprint:
+        return {"not_scored": "the road network has changed"}
+    if not (batches := [batch for batch in days.batches if batch.day == day]):
+        return {"not_scored": "the day is missing"}
+    strategy = outgoing.strategies[0]
+    try:
+        unseen, advice = Unseen.of(outgoing, Days(days.source, batches), [day]), {strategy: outgoing.policy()}
+    except (DamageError, InputError) as error:
+        return {"not_scored": str(error)}
+    table = unseen.alone(advice | {"fleet": outgoing.policy("fleet")})
+    return {
+        "strategy": strategy,
+        **{name: table[strategy][name] for name in ("searches", "gain", "minutes")},
+        **{f"{name}_minutes": table[name]["minutes"] for name in ("fleet", "observed")},
+        "markets": unseen.in_markets(advice, {strategy: [outgoing.settings.planned_adoption]}, strategy),
+    }
 
 
 def calibration(strategies: dict[str, dict[str, Any]]) -> dict[str, float]:
@@ -129,18 +158,4 @@ def calibration(strategies: dict[str, dict[str, Any]]) -> dict[str, float]:
         "error": fleet["minutes"] / observed["minutes"] - 1,
         "observed_km": observed["vacant_km"],
         "simulated_km": fleet["vacant_km"],
-    }
-
-
-def _gain(name: str, before: Floats, after: Floats) -> dict[str, Any]:
-    """The fall in vacant minutes per pickup, from [2, days] of each. None for a group with no pickup."""
-    days = before.shape[1]
-    draws = np.vstack([np.ones(days), resampled_days(days)]).T
-    minutes = ratio(*after @ draws)
-    gains = 1 - ratio(minutes, ratio(*before @ draws))
-    known = not np.isnan(gains[0])
-    return {
-        f"{name}_minutes": float(minutes[0]) if known else None,
-        f"{name}_gain": float(gains[0]) if known else None,
-        f"{name}_gain_interval": interval(gains[1:], days) if known else None,
     }

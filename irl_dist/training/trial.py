@@ -1,71 +1,150 @@
 """The evidence that every training brings: a model fitted without its last days, tuned and scored on them."""
 
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from irl_dist.arrays import Ints
+from irl_dist.arrays import Floats, Ints
 from irl_dist.distributed.pool import Pool
-from irl_dist.fleet.activity import Activity
+from irl_dist.fleet.calendar import DAY_S, Policy
 from irl_dist.fleet.counts import Counts
-from irl_dist.judging.lone_cab import Judge, ordering
-from irl_dist.judging.replay import Replay
+from irl_dist.judging.gains import (
+    PILOT_CABS,
+    USUAL_SHARES,
+    describe_markets,
+    drive_advised,
+    drive_unadvised,
+    gain_rows,
+)
+from irl_dist.judging.intervals import ordering
+from irl_dist.judging.lone_cab import Judge
+from irl_dist.judging.market import Sums
+from irl_dist.judging.markets import Markets
+from irl_dist.learning.demand import observed_demand
 from irl_dist.learning.demonstrators import rank_thirds
-from irl_dist.learning.reward import Reward
 from irl_dist.planning.recipes import Recipes, default_recipes
-from irl_dist.planning.strategies import gather_estimates
-from irl_dist.roads.streets import Streets
 from irl_dist.settings.training import TrainSettings
-from irl_dist.training.plan import Planner
+from irl_dist.training.periods import FITTING, SCORING, TUNING
+from irl_dist.training.plan import collect_policy, plan_strategies
 from irl_dist.training.rank import Ranked
-from irl_dist.training.tuning import FITTING, MIN_SIGNAL_Z, SCORING, TUNING
+from irl_dist.training.regions import Material, Regions
+
+NUS = (1.0, 0.9)  # Below that, the ranks of the busiest regions overlap.
+MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen stints better than chance
+MIN_NU_LEAD_Z = 0.5  # A lower ν costs time every night, so it must order them this much better.
+MAX_WEIGHT_LOSS = 0.01  # of gain: twice a market's noise. The reward's weight helps few followers, so it may cost this.
+MARKET_SEARCHES = 6_000  # by followers, in each market; their mean then has a noise of about a point
+LONE_SEARCHES = 60_000  # a noise of about 0.2 points
+
+Rows = dict[str, list[dict[str, Any]]]
 
 
-def run_trial(
-    pool: Pool,
-    activity: Activity,
-    streets: Streets,
-    settings: TrainSettings,
-    period: Ints,
-    counts: list[Counts],
-    ranked: Ranked,
-    reward: Reward,
-) -> tuple[dict[str, Any], Recipes, list[str]]:
-    """The trial's score, the recipes that it chose, and notes. Nothing is chosen on the days that score."""
-    demonstrators, notes = ranked.demonstrators, []
-    order = {
-        held: ordering(reward.scores, rank_thirds(demonstrators, period[demonstrators.last_day] == held))
-        for held in (TUNING, SCORING)
-    }
-    has_signal = (order[TUNING]["z"] or 0) >= MIN_SIGNAL_Z
-    if not has_signal and not settings.preset:
-        notes.append(
-            "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
-            "It gets no weight, and rank-irl keeps to the fleet's turns."
-        )
-    estimates = gather_estimates(
-        activity, streets, period == FITTING, counts[FITTING], reward.reward, settings.adoption
-    )
-    tuner, scorer = (Judge.of(activity, streets, period == held, counts[held]) for held in (TUNING, SCORING))
-    # Many followers take each other's passengers, which only a replay shows.
-    rivals = settings.adoption and Replay.of(activity, streets, period == TUNING, tuner.demand.minutes)
-    planner, untuned = Planner(pool, streets, estimates), default_recipes(settings, has_signal)
-    with ThreadPoolExecutor(1) as meanwhile:
-        fleet = meanwhile.submit(scorer.run, streets, estimates.fleet)
-        recipes, outcomes = planner.tune(untuned, rivals or tuner, scorer, settings)
-    table = scorer.table({name: outcomes[name] for name in recipes} | {"fleet": fleet.result()})
-    default = table[next(iter(recipes))]
-    dates = {
-        f"{name}_days": [str(activity.days[day]) for day in np.flatnonzero(period == held)]
-        for name, held in (("fitting", FITTING), ("tuning", TUNING), ("scoring", SCORING))
-    }
+class Choices(NamedTuple):
+    recipes: Recipes
+    nu: float
+    trial: dict[str, Any] | None
+    notes: list[str]
+
+
+def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked) -> Choices:
+    """Nothing is chosen on the days that score. `ranked` is of the fitting days."""
+    material, notes = regions.material, []
+    regions.estimate(regions.periods == FITTING)
+    fleet = Policy(collect_policy(regions, "fleet"), material.calendar)
+    counts = {held: regions.counts(regions.periods == held) for held in (TUNING, SCORING)}
+    with ThreadPoolExecutor(1) as meanwhile:  # The driver would otherwise only wait for the regions.
+        opened = {held: meanwhile.submit(_open_days, material, held, counts[held], fleet) for held in counts}
+        nu, orders = _choose_nu(regions, settings, ranked)
+        has_signal = (orders[nu][TUNING]["z"] or 0) >= MIN_SIGNAL_Z
+        recipes = default_recipes(settings, has_signal)
+        planned = plan_strategies(regions, settings, recipes, nu, _held_slots(material))
+        policies = {name: Policy(collect_policy(regions, name), material.calendar) for name in planned}
+        (tuning, _), (markets, judge) = (opened[held].result() for held in (TUNING, SCORING))
+        if not has_signal and not settings.preset:
+            notes.append(
+                "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
+                "It gets no weight, and rank-irl plans as if every road had the same reward."
+            )
+        elif settings.reward_weight is None and not settings.preset and _weight_loses(pool, tuning, policies, settings):
+            recipes["combined"], policies["combined"] = recipes["demand"], policies["demand"]
+        alone = meanwhile.submit(judge.score, material.streets, policies | {"fleet": fleet}, LONE_SEARCHES)
+        default, adoption = next(iter(policies)), settings.planned_adoption
+        shares = dict.fromkeys(policies, sorted({*USUAL_SHARES, adoption}))
+        shares[default] = sorted({*shares[default], min(PILOT_CABS / markets.cabs, 1)})
+        usual, rows = _score(pool, markets, policies, shares)
+    table = alone.result()
     trial = {
-        "gain": default["gain"],
-        "gain_interval": default["gain_interval"],
-        **dates,
+        "gain": table[default]["gain"],
+        "gain_interval": table[default]["gain_interval"],
+        **{
+            f"{name}_days": [str(material.activity.days[day]) for day in np.flatnonzero(material.period == held)]
+            for name, held in (("fitting", FITTING), ("tuning", TUNING), ("scoring", SCORING))
+        },
         "ranks_carry_signal": has_signal,
-        "ordering": order[SCORING],
+        "ordering": orders[nu][SCORING],
+        "nu": nu,
+        "ordering_by_nu": {str(one): order[TUNING]["share_in_order"] for one, order in orders.items()},
         "strategies": table,
+        "markets": describe_markets(markets, usual, rows, default, adoption),
     }
-    return trial, recipes, notes
+    return Choices(recipes, nu, trial, notes)
+
+
+def _open_days(material: Material, held: int, counts: Counts, fleet: Policy) -> tuple[Markets, Judge]:
+    activity, streets, days = material.activity, material.streets, material.period == held
+    demand = observed_demand(streets, counts)
+    return Markets.of(activity, streets, days, demand.minutes, counts.passes, fleet), Judge.of(
+        activity, streets, days, demand
+    )
+
+
+def _choose_nu(
+    regions: Regions, settings: TrainSettings, ranked: Ranked
+) -> tuple[float, dict[float, dict[int, dict[str, Any]]]]:
+    """The ν whose reward best orders the tuning days' stints, and how each orders those of each period."""
+    demonstrators = ranked.demonstrators
+    period = regions.material.period[demonstrators.last_day]
+    ranks = {held: rank_thirds(demonstrators, period == held) for held in (TUNING, SCORING)}
+    orders = {}
+    for nu in NUS if settings.nu is None and not settings.preset else [ranked.ranking.nu]:
+        scores: Floats = regions.fit_reward(ranked, nu, ranks[TUNING] + ranks[SCORING] > 0)[1]
+        orders[nu] = {held: ordering(scores, own) for held, own in ranks.items()}
+    return max(orders, key=lambda nu: (orders[nu][TUNING]["z"] or 0) - MIN_NU_LEAD_Z * (nu < 1)), orders
+
+
+def _held_slots(material: Material) -> Ints:
+    """The fine slots that the markets can reach: those of the held-out days, and of the rides that outlast them."""
+    local_s = material.activity.local_s[material.period[material.activity.day] != FITTING]
+    return np.unique(material.calendar.slots(np.arange(local_s.min() - 3600, local_s.max() + DAY_S / 4, 900)))
+
+
+def _weight_loses(pool: Pool, markets: Markets, policies: dict[str, Policy], settings: TrainSettings) -> bool:
+    pair = {name: policies[name] for name in ("combined", "demand")}
+    rows = _score(pool, markets, pair, dict.fromkeys(pair, (settings.planned_adoption,)))[1]
+    weighted, plain = (rows[name][0]["followers"]["gain"] or 0 for name in pair)
+    return weighted < plain - MAX_WEIGHT_LOSS
+
+
+def _score(
+    pool: Pool, markets: Markets, policies: dict[str, Policy], shares: Mapping[str, Sequence[float]]
+) -> tuple[dict[str, Sums], Rows]:
+    """Each market with nobody following, and each policy's gains at its shares."""
+    shared = {name: pool.share(policy) for name, policy in policies.items()} | {"": None}
+    shared_markets = pool.share(markets)
+    calls = {
+        (name, one): (shared_markets, one, shared[name], shares.get(name)) for name in shared for one in markets.by_name
+    }
+    driven = dict(pool.each(_drive, calls))
+    usual, *advised = ({one: driven[name, one] for one in markets.by_name} for name in ("", *policies))
+    return usual, {
+        name: gain_rows(markets, usual, own, shares[name], MARKET_SEARCHES)
+        for name, own in zip(policies, advised, strict=True)
+    }
+
+
+def _drive(markets: Markets, name: str, policy: Policy | None, shares: Sequence[float]) -> Any:
+    if policy is None:
+        return drive_unadvised(markets, name, MARKET_SEARCHES)
+    return drive_advised(markets, name, policy, shares, MARKET_SEARCHES)

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+from irl_dist.mdp.soft import approach
+from irl_dist.planning.strategies import Estimates
 from scipy.sparse import load_npz
 
 from irl_dist import export, fit_rank_irl, load_model, train
@@ -15,9 +17,7 @@ from irl_dist.fleet.counts import count_days
 from irl_dist.judging.lone_cab import Judge
 from irl_dist.judging.replay import Replay
 from irl_dist.learning.demand import Demand
-from irl_dist.mdp.soft import approach
 from irl_dist.planning.recipes import Recipe, make_plans
-from irl_dist.planning.strategies import Estimates
 from irl_dist.store.edition import Edition
 from irl_dist.training import plan as planning
 from irl_dist.training import rank as ranking

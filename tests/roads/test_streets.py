@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from irl_dist.planning.simulation import World
 
 from irl_dist.advice.routes import find_routes
 from irl_dist.fleet.counts import Counts
 from irl_dist.learning.demand import fleet_turns, observed_demand
-from irl_dist.planning.simulation import World
 from irl_dist.roads.streets import Streets
 from tests.fleet.toy import network_of
 

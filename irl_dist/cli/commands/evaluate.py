@@ -6,10 +6,11 @@ from irl_dist.cli.evaluation import print_evaluation
 from irl_dist.cli.options import AsJson, Store, Strategy, Traces, Version, with_settings
 from irl_dist.cli.output import print_json
 from irl_dist.settings.logs import LogSettings
+from irl_dist.settings.scoring import ScoreSettings
 from irl_dist.settings.training import RunSettings
 
 
-@with_settings(LogSettings, RunSettings)
+@with_settings(ScoreSettings, LogSettings, RunSettings)
 def command(
     context: typer.Context,
     store: Store,

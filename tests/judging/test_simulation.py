@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-
-from irl_dist.judging.lone_cab import ordering
 from irl_dist.planning.circling import Laps, add_laps
 from irl_dist.planning.simulation import Starts, World, simulate
+
+from irl_dist.judging.lone_cab import ordering
 from tests.fleet.toy import network_of, ring
 
 START = Starts(np.array([0]), np.array([0]))

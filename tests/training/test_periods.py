@@ -3,7 +3,7 @@ import pytest
 
 from irl_dist.planning.recipes import Recipe
 from irl_dist.settings.training import TrainSettings
-from irl_dist.training.tuning import best_rounds
+from irl_dist.training.periods import best_rounds
 
 RECIPE = Recipe("counts", (0.3, 0.1, 0.1), (0.0, 0.0, 0.04))
 

@@ -1,0 +1,178 @@
+"""One region's part in planning for cabs that compete.
+
+For each slot, with k(s) vacant passes a minute on road s, λ(s) passengers a minute, and a wait of τ:
+
+    K(s) = τ (k into its tail + k into its head − k on its street)       the cabs that a passenger on s sees
+    won = (1 − e^−K) / K,  added = e^−K       the share of them that a pass wins, and that it adds to the fleet's
+    c(s) = 1 − exp(−τ Σ λ · won)              over the roads that meet its head, less its own street
+
+Passengers at a stand see only the cabs on their own street. The planning chance c̃ is the same with a mix of the
+shares won and added, rescaled to the mean of c. It keeps cabs from chasing passengers whom others would find anyway.
+From the fleet's habits p₀, each round takes one step of mirror descent and a few sweeps of each equation:
+
+    π(s′|s) ∝ p₀(s′|s) exp(−H(s′)),  H ← (H + η V) / (1 + η T)
+    k(s′) = drop-offs(s′) + Σ k(s) (1 − c(s)) π(s′|s),        scaled to the fleet's number of vacant cabs
+    V(s) = minutes(s) + γ (1 − c̃(s)) Σ π(s′|s) V(s′)
+
+A region holds fixed the values beyond its border, the flows into it and other regions' sums at its junctions, and
+they are exchanged once a round. At the fixed point H = V / T. The plan stops after `ROUNDS`, on purpose short of it:
+further rounds fit the luck of the training days, and gained nothing on others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from irl_dist.arrays import Floats
+from irl_dist.planning.lanes import in_columns, in_lanes
+from irl_dist.planning.sweeps import (
+    MAX_CHANCE,
+    Chances,
+    Graph,
+    Supply,
+    find_chances,
+    improve_policy,
+    sweep_flows,
+    sweep_values,
+)
+from irl_dist.roads.partition import Exchange, Region, Shares
+
+ROUNDS = 24
+STEP_PER_MIN = 0.14  # η. At twice this, cabs swing between districts from round to round.
+VALUE_SWEEPS, FLOW_SWEEPS = 4, 8  # in a round; half as many lost a third of the gain
+DISCOUNT = 0.998  # γ, for each road: keeps the value of a loop with no passengers finite
+SIGHT_MIN = 7.5  # τ. Passengers wait ten minutes, but cabs come in clumps, so fewer see one than chance would have it.
+HABIT_POWER = 1.8  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
+VACANT_SHARE = 0.92  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
+WON_WEIGHT = 0.12  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
+FORECAST_EXCHANGES, FORECAST_SWEEPS = 12, 8  # together about an hour of driving
+TINY = 1e-12
+
+
+class Problem(NamedTuple):
+    """A column for each slot, or for each slot of several strategies."""
+
+    minutes: Floats  # [roads, columns]: of a vacant pass
+    passes: Floats  # the fleet's, a minute, as are the next three
+    drop_offs: Floats
+    hails: Floats
+    boardings: Floats  # at a stand
+    fleet: Floats  # [turns, columns]: the probability of each
+
+
+class Plan(NamedTuple):
+    probability: Floats  # [turns, columns]
+    value_min: Floats  # [roads, columns]: V
+    passengers_per_min: Floats  # λ, as calibrated
+    worth: Floats  # c̃ / c
+    residual_min: Floats  # [columns]: how far the last round moved V, as a mean over the city's passes
+
+
+def plan_region(region: Region, problem: Problem, adoption: float, temperature_min: float) -> Exchange[Plan]:
+    """Plan for `adoption`, the share of the fleet that follows, from above 0 to 1."""
+    columns, roads = problem.minutes.shape[1], len(region)
+    rounds = _Rounds(region, problem, adoption)
+    yield from rounds.calibrate()
+    handicap = np.zeros_like(rounds.value)
+    for _ in range(ROUNDS):
+        handicap += np.float32(STEP_PER_MIN) * rounds.value
+        handicap /= np.float32(1 + STEP_PER_MIN * temperature_min)
+        before = rounds.value[:, :roads].copy()
+        yield from rounds.advance(handicap)
+    flow, value, chances = rounds.flow[:, :roads], rounds.value[:, :roads], rounds.chances
+    moved, passes = yield from region.total(np.stack([flow * np.abs(value - before), flow]).transpose(2, 0, 1, 3))
+    probability = np.zeros((len(region.turns), columns), np.float32)
+    probability[region.advised_turn] = in_columns(rounds.policy, columns)
+    passengers = (rounds.supply.hails + rounds.supply.boardings) * rounds.supply.level
+    worth = (chances.planned * rounds.planned_scale + 1e-6) / (chances.true + 1e-6)
+    by_road = (in_columns(lanes, columns) for lanes in (value, passengers, worth))
+    return Plan(probability, *by_road, (moved / (passes + TINY)).ravel()[:columns])  # type: ignore[call-arg]
+
+
+def expected_minutes(region: Region, policy: Floats, minutes: Floats, chance: Floats) -> Exchange[Floats]:
+    """[roads, columns]: the minutes from entering each road to a pickup, for a cab that follows the policy."""
+    graph = Graph.of(region, region.open_turn)
+    own = [in_lanes(one) for one in (policy[region.open_turn], minutes, (1 - chance) * region.leads_to_core[:, None])]
+    value = in_lanes(np.zeros((len(region) + region.beyond, minutes.shape[1])))
+    for _ in range(FORECAST_EXCHANGES):
+        sweep_values(graph, *own, value, FORECAST_SWEEPS)
+        sums = yield Shares(roads=_border_rows(region, value, mine=True))
+        value[:, len(region) :] = sums.roads[len(region.exposed) :].swapaxes(0, 1)
+    return in_columns(value[:, : len(region)], minutes.shape[1])
+
+
+class _Rounds:
+    def __init__(self, region: Region, problem: Problem, adoption: float) -> None:
+        self._region, self._graph, self._adoption = region, Graph.of(region, region.advised_turn), np.float32(adoption)
+        reachable = region.leads_to_core[:, None]
+        self._minutes, self._usual, self._drop_offs, hails, boardings = (
+            in_lanes(by_road * reachable) for by_road in problem[:5]
+        )
+        self._prior = in_lanes(problem.fleet[region.advised_turn] ** np.float32(HABIT_POWER))
+        self.policy = np.empty_like(self._prior)
+        self.flow = np.pad(self._usual, [(0, 0), (0, region.beyond), (0, 0)])
+        self.value = np.zeros_like(self.flow)
+        self._inflow = np.zeros_like(self._usual[:, region.exposed])
+        ones = np.ones((len(hails), 1, hails.shape[2]), np.float32)
+        self._drop_off_scale, self.planned_scale = ones.copy(), ones.copy()
+        self.supply = Supply(self._usual, hails, boardings, ones, SIGHT_MIN, 1 - adoption * (1 - WON_WEIGHT))
+        sums = np.zeros((2, 3 * len(hails), len(region.road_ends), hails.shape[2]), np.float32)
+        self.chances = Chances(np.zeros_like(hails), np.zeros_like(hails), *sums)
+
+    def calibrate(self) -> Exchange[None]:
+        """Scale the passengers so that the fleet's passes find as many as it did, and start from its mean search."""
+        fares = yield from self._region.total(self._drop_offs.swapaxes(0, 1))
+        improve_policy(self._graph, self._prior, self.value, self.policy)
+        for settled in (False, False, True, False):  # A junction's sums reach the chances two exchanges later.
+            find_chances(self._graph, self.supply, self.chances)
+            sweep_flows(self._graph, self.policy, self._drop_offs, self.chances.true, self.flow, 0)
+            self._vacant, pickups = yield from self._exchange()
+            if settled:
+                self.supply.level[:] = fares[:, None] / (pickups + TINY)
+        self.value[:] = self._vacant / (fares[:, None] + TINY)
+
+    def advance(self, handicap: Floats) -> Exchange[None]:
+        graph, chances, own = self._graph, self.chances, slice(len(self._region))
+        improve_policy(graph, self._prior, handicap, self.policy)
+        entering = self._drop_offs * self._drop_off_scale
+        entering[:, self._region.exposed] += self._inflow
+        sweep_flows(graph, self.policy, entering, chances.true, self.flow, FLOW_SWEEPS)
+        passes = self._adoption * self.flow[:, own]
+        if self._adoption < 1:
+            passes += (1 - self._adoption) * self._usual
+        find_chances(graph, self.supply._replace(passes=passes), chances)
+        going_on = np.maximum(DISCOUNT - chances.planned * (DISCOUNT * self.planned_scale), 1 - MAX_CHANCE)
+        sweep_values(graph, self.policy, self._minutes, going_on, self.value, VALUE_SWEEPS)
+        vacant, _ = yield from self._exchange()
+        scale = (VACANT_SHARE * self._vacant + TINY) / (vacant + TINY)
+        for flows in (self.flow, self._inflow, self._drop_off_scale):
+            flows *= scale
+
+    def _exchange(self) -> Exchange[tuple[Floats, Floats]]:
+        """Gives the city's vacant cabs and its pickups a minute."""
+        region, chances, flow = self._region, self.chances, self.flow[:, : len(self._region)]
+        at_border = chances.own_sums[:, region.border_junctions].swapaxes(0, 1)
+        by_road = (self._minutes, chances.true, chances.planned)
+        sums = yield Shares(
+            np.stack([_border_rows(region, self.value, mine=True), _border_rows(region, self.flow, mine=False)], 1),
+            at_border,
+            np.array([[np.einsum("brl,brl->bl", flow, one) for one in by_road]]),
+        )
+        exposed = len(region.exposed)
+        self.value[:, len(region) :] = sums.roads[exposed:, 0].swapaxes(0, 1)
+        self._inflow = sums.roads[:exposed, 1].swapaxes(0, 1)
+        chances.other_sums[:, region.border_junctions] = (sums.junctions - at_border).swapaxes(0, 1)
+        vacant, pickups, planned = sums.city[0, :, :, None]
+        self.planned_scale = (pickups + TINY) / (planned + TINY)
+        return vacant, pickups
+
+
+def _border_rows(region: Region, lanes: Floats, mine: bool) -> Floats:
+    """As shares: the rows of the region's exposed roads, or else those of the roads beyond it. The rest are 0."""
+    exposed = len(region.exposed)
+    rows = np.zeros((exposed + region.beyond, len(lanes), lanes.shape[2]), np.float32)
+    if mine:
+        rows[:exposed] = lanes[:, region.exposed].swapaxes(0, 1)
+    else:
+        rows[exposed:] = lanes[:, len(region) :].swapaxes(0, 1)
+    return rows
