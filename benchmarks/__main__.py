@@ -31,6 +31,7 @@ def main() -> None:
             ["benchmarks.matching_large"],
             ["benchmarks.matching_simulated"],
             ["benchmarks.inferred_roads", "--every", 1, 25],
+            ["benchmarks.second_city"],
             ["irl_dist", "export", store, "--features", features],
             ["benchmarks.rank_irl", features],
             ["benchmarks.mdp"],

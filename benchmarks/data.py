@@ -17,7 +17,7 @@ def folder() -> Path:
 
 def unpacked(archive: str) -> Path:
     """The folder into which an archive, named relative to the data folder, is unpacked."""
-    target = CACHE / Path(archive).name.partition(".")[0]
+    target = CACHE / archive.partition(".")[0].replace("/", "-")
     if not target.exists():
         CACHE.mkdir(exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=CACHE))
@@ -30,3 +30,8 @@ def unpacked(archive: str) -> Path:
 def san_francisco() -> tuple[Path, Path]:
     """San Francisco's folder of logs and its road file."""
     return unpacked("san-francisco/traces.tar.xz") / "traces", folder() / "san-francisco/roads.parquet"
+
+
+def shanghai() -> Path:
+    """Shanghai's folder of logs."""
+    return unpacked("shanghai/traces.tar.xz") / "traces"
