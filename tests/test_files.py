@@ -3,7 +3,7 @@
 import json
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import geopandas
@@ -94,6 +94,19 @@ def test_a_stores_files_are_never_written(store):
         with pytest.raises(InputError, match="a store's own files"):
             explain(store, unexplained=store / path)
     assert files_of(store) == before
+
+
+def test_a_second_demo_takes_an_earlier_ones_files_for_its_own(tmp_path, monkeypatch):
+    def simulate_a_day(folder, **options):
+        simulate_city(folder, **options | {"days": 1, "cabs": 2})
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("irl_dist.experiments.demo.launch", nullcontext)
+    monkeypatch.setattr("irl_dist.experiments.demo.simulate_city", simulate_a_day)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            demo(tmp_path)
+        assert len(list(tmp_path.glob("traces/*"))) == 1
 
 
 def test_an_input_is_refused_under_any_name(tmp_path):
