@@ -149,7 +149,7 @@ def _settle_vehicles(files: list[LogFile], blocks: list[Block], reading: Reading
     block = next((block for block in blocks if "vehicle" not in block.layout.positions), None)
     if block is None:
         return reading
-    reading = replace(reading, common_names=common_names(with_members(files)))
+    reading = replace(reading, common_names=common_names(with_members(files), block.file))
     if not reading.settings.columns:
         container = next(file for file in files if f"{block.file.path}/".startswith(f"{file.path}/"))
         check_no_column_names_vehicles(

@@ -20,8 +20,9 @@ def day_in_path_ms(file: LogFile) -> float:
     return date_ms("-".join(dates[-1]), PLAIN_DATES) if dates else np.nan
 
 
-def common_names(files: Sequence[LogFile]) -> tuple[str, ...]:
-    """The parts that every dated file's path has, dates aside."""
+def common_names(files: Sequence[LogFile], example: LogFile) -> tuple[str, ...]:
+    """The parts that every dated file's path has, dates aside. Only files of a log's kind count, as `example` is."""
+    files = [file for file in files if _kind(file) == _kind(example)]
     parts = [set(_undated_parts(file)) for file in files if _DATE.search(_stem(file))]
     return tuple(sorted(set.intersection(*parts))) if parts else ()
 
@@ -36,6 +37,10 @@ def vehicle_of(file: LogFile, common: Collection[str]) -> str:
         return stem
     parts = _undated_parts(file)
     return next((part for part in [*(one for one in parts if one not in common), *parts, folders[-1]] if part), stem)
+
+
+def _kind(file: LogFile) -> str:
+    return file.name.rpartition("/")[2].removeprefix(_stem(file)).lower().lstrip(".").partition(".")[0]
 
 
 def _stem(file: LogFile) -> str:

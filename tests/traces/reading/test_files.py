@@ -124,6 +124,7 @@ def test_with_no_vehicle_column_the_path_names_the_vehicle_across_days(tmp_path,
         for cab in ("007", "7", "fleet.1"):
             truth += (rows := fleet([cab], start_s=START_S + (day - 17) * 86400))
             write(tmp_path / name.format(day=day, cab=cab), without_vehicle(rows))
+    write(tmp_path / "report-2018-05-19.html", "<html>")
     assert read(tmp_path)[0] == sorted(truth)
 
 
