@@ -2,51 +2,112 @@
 
 import json
 import logging
+import math
+import re
 import time as clock
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from io import BufferedIOBase
 from typing import Any
 
+import orjson
+
+from irl_dist.advice.advisor import Advisor, Question, route_seed
 from irl_dist.advice.model import Model
+from irl_dist.advice.moments import clock_s
 from irl_dist.errors import InputError, StoreError
 
 log = logging.getLogger(__name__)
 
-REFRESH_S = 30.0
+REFRESH_S = 30.0  # A look at the store is one small read, but over S3 it takes as long as a thousand answers.
+MAX_LINE_BYTES = 65_536  # A position takes about a hundred. This much is also read, and answered, at a time.
+_C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")  # JSON allows these bare, but a terminal may obey them.
 
 
-def advise_lines(model: Model, lines: Iterable[bytes | str], **defaults: Any) -> Iterator[dict[str, Any]]:
-    """One answer for each line that is not blank. A bad line gets an `error`, and the stream goes on.
+def advise_stream(model: Model, source: BufferedIOBase, name: str, **defaults: Any) -> Iterator[bytes]:
+    """Answer each line that is not blank with a line of JSON. A bad line gets an `error`, and the stream goes on.
 
-    A line holds lat and lon, and may hold heading, time, strategy, seed, vehicle and an id. The last two are echoed.
+    Parameters
+    ----------
+    model : Model
+        It is refreshed as the stream runs.
+    source : binary file
+        A line holds lat and lon, and may hold heading, time, strategy, seed, vehicle and id. The last two are echoed.
+    name : str
+        What messages call the source.
+    **defaults
+        Values for the lines that lack them.
+
+    Yields
+    ------
+    bytes
+        The answers to all the lines that have arrived, so a file is answered in bulk and a pipe at once.
+
+    Raises
+    ------
+    InputError
+        At a line of more than `MAX_LINE_BYTES`.
     """
-    refreshed = clock.monotonic()
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
+    refreshed, lines_before, rest, has_ended = clock.monotonic(), 0, b"", False
+    while not has_ended:
+        has_ended = not (arrived := source.read1(MAX_LINE_BYTES))
+        *lines, rest = (rest + (arrived or b"\n")).split(b"\n")
+        if len(lines[0] if lines else rest) > MAX_LINE_BYTES:
+            raise InputError(
+                f"Line {lines_before + 1} of {name} is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
+                'Give one position on each line, as {"lat": 37.76, "lon": -122.41}.'
+            )
         if clock.monotonic() - refreshed > REFRESH_S:
             refreshed = clock.monotonic()
             try:
                 model.refresh()
             except StoreError as error:
                 log.warning("Still advising from version %s. %s", model.version, error)
-        echo = {}
+        numbered = {number: line for number, line in enumerate(lines, lines_before + 1) if line.strip()}
+        lines_before += len(lines)
+        answers = _answer(model.advisor, numbered, defaults)
+        text = b"".join([orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE) for answer in answers])
+        yield _C1_CONTROL.sub(lambda found: b"\\u00%x" % found[1][0], text) if b"\xc2" in text else text
+
+
+def _answer(advisor: Advisor, lines: dict[int, bytes], defaults: dict[str, Any]) -> list[dict[str, Any]]:
+    answers: dict[int, dict[str, Any]] = {number: {} for number in lines}
+    by_strategy: dict[str | None, dict[int, Question]] = defaultdict(dict)
+    for number, line in lines.items():
         try:
             asked = defaults | _parse(line)
-            echo = {key: asked[key] for key in ("id", "vehicle") if isinstance(asked.get(key), str | int)}
-            options = {key: asked.get(key) for key in ("heading", "strategy", "seed", "vehicle")}
-            yield echo | model.advise(asked["lat"], asked["lon"], asked.get("time") or datetime.now(UTC), **options)
-        except (InputError, StoreError, OverflowError) as error:
-            yield echo | {"line": number, "error": str(error)}
+            for key in ("id", "vehicle"):
+                if isinstance(asked.get(key), str | int):  # orjson takes no huge number or half of a character.
+                    answers[number][key] = orjson.Fragment(json.dumps(asked[key]))
+            advisor.edition.strategy(asked.get("strategy"))
+            question = _as_question(advisor, asked)
+            by_strategy[asked.get("strategy") or None][number] = question
+        except InputError as error:
+            answers[number].update(line=number, error=str(error))
+    for strategy, questions in by_strategy.items():
+        for number, answer in zip(questions, advisor.advise(list(questions.values()), strategy), strict=True):
+            answers[number].update({"line": number, "error": str(answer)} if isinstance(answer, InputError) else answer)
+    return list(answers.values())
 
 
-def _parse(line: bytes | str) -> dict[str, Any]:
+def _parse(line: bytes) -> dict[str, Any]:
     try:
         asked = json.loads(line)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The line is not JSON: {error}.") from None
-    if not isinstance(asked, dict) or not all(isinstance(asked.get(key), int | float | str) for key in ("lat", "lon")):
+    if not isinstance(asked, dict):
         raise InputError('The line gives no position. Write it as {"lat": 37.76, "lon": -122.41}.')
-    if isinstance(asked.get("heading"), list):
-        raise InputError("The line's heading is a list. Give one number.")
     return asked
+
+
+def _as_question(advisor: Advisor, asked: dict[str, Any]) -> Question:
+    try:
+        lat, lon = float(asked["lat"]), float(asked["lon"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise InputError('The line gives no position. Write it as {"lat": 37.76, "lon": -122.41}.') from None
+    try:
+        heading = math.nan if asked.get("heading") is None else float(asked["heading"])
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"The heading {asked['heading']!r:.40} is not a number. Give degrees from north.") from None
+    local_s = clock_s(advisor.calendar, asked.get("time") or clock.time())
+    return Question(lat, lon, heading, local_s, route_seed(asked.get("seed"), asked.get("vehicle"), local_s))

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.network import Network
 
-U_TURN_MIN = 0.5  # Road times leave out the wait for a gap in both streams of traffic.
+U_TURN_MIN = 1000.0  # More than any way round, so a U-turn is made only where there is no other way.
 
 
 class Place(NamedTuple):

@@ -13,6 +13,7 @@ from irl_dist.fleet.activity import MAX_SEARCH_MIN
 from irl_dist.report.crowd import GAP_SQUARE_M, Crowd
 from irl_dist.report.layers import RISING, Layer, busiest_slot, busy_area
 from irl_dist.report.packing import pack, pack_json
+from irl_dist.roads.bearings import U_TURN_DEG, end_bearings
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 
@@ -69,13 +70,13 @@ def build_atlas(edition: Edition, crowd: Crowd, layers: dict[str, Layer]) -> dic
     }
 
 
-def turn_preferences(network: Network, turns: Ints, policy: Floats, core: Bools) -> Ints:
+def turn_preferences(network: Network, turns: Ints, policy: Floats, advised: Bools) -> Ints:
     """[2 * turns, slots]: each turn's rank among its road's, and after all those, its rank if it leads back.
 
     Advice only compares weights, so ranks give the same routes in far fewer bytes. The highest rank wins,
     and 0 is never taken.
     """
-    weight = policy[turns] + advice.LEAST_PROBABILITY * core[network.turn_to[turns], None]
+    weight = (policy[turns].astype(np.float64) + advice.LEAST_PROBABILITY) * advised[turns, None]
     road, turn = np.tile(network.turn_from[turns], 2), np.tile(turns, 2)
     by_road = np.lexsort((-turn, road))  # Of equal weights, the earlier turn wins.
     weights = np.concatenate([weight, advice.SAME_JUNCTION * weight])[by_road]
@@ -92,19 +93,26 @@ def _advice(edition: Edition, roads: Ints, has_turns: Bools, position: Ints) -> 
     network, forecast = edition.network, edition.forecast
     counts = np.diff(network.turn_start)[roads] * has_turns
     turns = ragged.spans(network.turn_start[roads], counts)
+    enters_deg, leaves_deg = end_bearings(network)
     return {
         "advised": pack(forecast.core[roads].astype(np.uint8)),
         "hasTurns": pack(has_turns.astype(np.uint8)),
         "head": pack(network.head[roads].astype(np.int32)),
+        "reverse": pack(position[network.reverse[roads]]),
+        "lengthM": pack(network.length_m[roads].astype(np.float32)),
+        "entersDeg": pack(enters_deg[roads].astype(np.int16)),
+        "leavesDeg": pack(leaves_deg[roads].astype(np.int16)),
         "turnCounts": pack(counts.astype(np.int32)),
         "turnTo": pack(position[network.turn_to[turns]]),
-        "ranks": pack(turn_preferences(network, turns, edition.strategy().probability, forecast.core)),
+        "ranks": pack(turn_preferences(network, turns, edition.strategy().probability, edition.streets.advised_turn)),
         # Unrounded, since they decide where a route ends.
         "chance": pack(forecast.chance[roads]),
         "minutes": pack(forecast.minutes[roads]),
         "minRoads": advice.MIN_ROADS,
         "maxRoads": advice.MAX_ROADS,
         "evenChance": advice.EVEN_CHANCE,
+        "medianM": advice.MEDIAN_M,
+        "uTurnDeg": U_TURN_DEG,
         "maxMinutes": MAX_SEARCH_MIN,
     }
 

@@ -89,7 +89,7 @@ def test_advice_at_the_citys_stand_is_to_wait(model, city):
 
 def test_a_far_point_an_unknown_strategy_and_a_missing_store_are_named(model, city, tmp_path):
     lon, lat = city.depots[0]
-    with pytest.raises(InputError, match="No road of the model lies within 250 m"):
+    with pytest.raises(InputError, match=r"No road of the model lies within 80 km .* swapped"):
         model.advise(lon, lat, TIME)
     with pytest.raises(InputError, match="no strategy 'best'"):
         model.advise(lat, lon, TIME, strategy="best")

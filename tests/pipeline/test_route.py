@@ -65,11 +65,20 @@ def test_the_command_prints_the_same_route_without_ray(city_store, ends):
     assert json.loads(subprocess.check_output(command)) == route(city_store, *ends)
 
 
-def test_the_command_lists_the_streets(city_store, ends, capsys):
+def test_the_command_prints_the_directions_that_the_function_returns(city_store, ends, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(flags(city_store, *ends))
     printed = capsys.readouterr().out
-    assert all(road["name"] in printed for road in route(city_store, *ends)["route"])
+    found = route(city_store, *ends)
+    assert all(map(str.startswith, printed.splitlines(), [step.instruction for step in found["steps"]]))
+    assert all(road["name"] in printed for road in found["route"])
+    assert sum(step.distance_m for step in found["steps"]) == pytest.approx(found["length_m"], abs=1)
+
+
+def test_an_origin_off_the_map_is_led_back_first(city_store, ends):
+    on_map, off_map = (route(city_store, origin, ends[1]) for origin in (ends[0], (ends[0][0] - 0.02, ends[0][1])))
+    assert (on_map["off_map"], off_map["off_map"].direction) == (None, "north")
+    assert off_map["length_m"] == pytest.approx(on_map["length_m"] + 2200, abs=300)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +86,8 @@ def test_the_command_lists_the_streets(city_store, ends, capsys):
     [
         *((text, "--to .* is not LAT,LON") for text in ("", "-25", "-25 144", "-25,1,144,2", "a,b", None)),
         *((text, "--to .* latitude .* first") for text in ("144,-25", "nan,0", (0, np.inf))),
-        ("-26,144", "No road .* within 250 m of latitude -26.0, longitude 144.0"),
+        ("-26,144", "No road .* within 80 km of latitude -26.0, longitude 144.0"),
+        ("-25.1,144", "--to .* is off the map. Its nearest road lies .* km to the north"),
     ],
 )
 def test_a_bad_point_is_named(city_store, ends, point, message):

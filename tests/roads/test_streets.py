@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from irl_dist.planning.simulation import World
 
-from irl_dist.advice.routes import find_routes
+from irl_dist.advice.routes import Guide, find_routes
 from irl_dist.fleet.counts import Counts
 from irl_dist.learning.demand import fleet_turns, observed_demand
 from irl_dist.roads.streets import Streets
@@ -59,9 +59,10 @@ def test_observed_demand_shrinks_by_twenty_passes_to_the_length_and_then_to_the_
 def route_from(road, chance, seed=0):
     streets = streets_with()
     prefers_small_block = np.where(NETWORK.turn_to == 4, 0.25, 0.75)[:, None]
-    world = World.of(NETWORK, np.full((9, 1), 0.5), np.full((9, 1), chance), streets.as_policy(prefers_small_block))
+    policy = streets.as_policy(prefers_small_block)
+    guide = Guide.of(NETWORK, streets.advised_turn, np.full((9, 1), 0.5), np.full((9, 1), chance), policy)
     cabs = np.ones(np.size(seed), int)
-    routes = find_routes(world, NETWORK.head, streets.core, road * cabs, 0 * cabs, seed * cabs)
+    routes = find_routes(guide, road * cabs, 0 * cabs, seed * cabs)
     return [tuple(route) for route in np.split(routes.roads, routes.start[1:-1])]
 
 

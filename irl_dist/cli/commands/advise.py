@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from irl_dist.cli.directions import print_steps
 from irl_dist.cli.options import AsJson, Store, Strategy, Time, Version
-from irl_dist.cli.output import print_json, print_streets
+from irl_dist.cli.output import print_json
 from irl_dist.errors import InputError
 
 
@@ -29,33 +30,39 @@ def command(
 
     if positions is None and (lat is None or lon is None):
         raise InputError("Give the cab's position with --lat and --lon, or a stream of them with --positions.")
-    model = load_model(store, version, strategies=[strategy])
     if positions is not None:
-        from irl_dist.advice.stream import advise_lines
+        from irl_dist.advice.stream import advise_stream
 
+        # Any line may name any strategy, long after a night has deleted the version's files.
+        model = load_model(store, version)
+        model.advisor.edition.strategy(strategy)
         try:
-            lines = sys.stdin.buffer if positions == "-" else open(positions, "rb")  # noqa: PTH123, SIM115
+            source: Any = sys.stdin.buffer if positions == "-" else open(positions, "rb")  # noqa: PTH123, SIM115
         except OSError as error:
             raise InputError(f"Cannot read --positions {positions}: {error.strerror}. Check the path.") from error
-        with lines:
-            for answer in advise_lines(model, lines, time=time, strategy=strategy, seed=seed):
-                print_json(answer)
-                sys.stdout.flush()
+        with source:
+            name = f"--positions {positions}"
+            for answers in advise_stream(model, source, name, time=time, strategy=strategy, seed=seed):
+                sys.stdout.buffer.write(answers)
+                sys.stdout.buffer.flush()
         return
     assert lat is not None and lon is not None  # noqa: PT018
+    model = load_model(store, version, strategies=[strategy])
     advice = model.advise(lat, lon, time or datetime.now(UTC), heading, strategy=strategy, seed=seed, vehicle=vehicle)
     (print_json if as_json else print_advice)(advice)
 
 
 def print_advice(advice: Any) -> None:
-    print_streets(f"Route for {advice.slot}", advice.route)
+    print_steps(advice.steps)
     print(
         f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. "
         f"Expected search: {advice.expected_minutes:.1f} min."
     )
     if stand := advice.stand:
         print(
-            f"Wait at the stand on {stand.name or f'road {stand.edge_id}'}: about {stand.wait_minutes:.1f} min, "
+            f"Wait at the stand {stand.place}: about {stand.wait_minutes:.1f} min, "
             f"against {stand.cruising_minutes:.1f} min of cruising on."
         )
-    print(f"Strategy {advice.strategy}, version {advice.version}, trained up to {advice.last_day}.")
+    print(f"Slot {advice.fine_slot}, strategy {advice.strategy}, version {advice.version}.")
+    stale = f" The model is stale: that was {advice.age_days:,} days earlier. Train it on newer logs."
+    print(f"Trained up to {advice.last_day}.{stale if advice.stale else ''}")

@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
+from irl_dist.cli.directions import print_steps
 from irl_dist.cli.options import AsJson, Store, Time, Version
-from irl_dist.cli.output import print_json, print_streets
+from irl_dist.cli.output import print_json
 
 
 def command(
@@ -21,7 +22,8 @@ def command(
     if as_json:
         print_json(found)
         return
-    print_streets(f"Route for {found['slot'] or 'any time of day'}", found["route"])
-    print(f"{found['length_m'] / 1000:.1f} km, about {found['expected_minutes']:.1f} min.")
+    print_steps(found["steps"])
+    slot = found["slot"] or "any time of day"
+    print(f"{found['length_m'] / 1000:.1f} km, about {found['expected_minutes']:.1f} min, for {slot}.")
     costs = "Costs learned by Rank IRL" if found["costs"] == "rank-irl" else "Mean travel times only"
     print(f"{costs}, version {found['version']}, trained up to {found['last_day']}.")

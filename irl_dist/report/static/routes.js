@@ -1,4 +1,4 @@
-// The likeliest route from a road, as taxi/advice.py finds it. A test holds the two equal.
+// The likeliest route from a road, as advice/routes.py finds it. A test holds the two equal.
 
 class Advisor {
   constructor(advice) {
@@ -7,7 +7,7 @@ class Advisor {
   }
 
   /** `isCut` says that the route goes on over roads that the page leaves out. */
-  route(first, slot) {
+  route(first, slot, mayTurnRound = false) {
     const offset = slot * this.head.length;
     const [tried, passed] = [new Set(), new Set()];
     const [roads, unlucky, elapsed] = [[], [1], [0]];
@@ -23,19 +23,32 @@ class Advisor {
       if (length === this.maxRoads || (enough && length >= this.minRoads)) break;
       if ((isCut = !this.hasTurns[road])) break;
       // Step back from a road whose every way on has been tried.
-      while (length && (road = this.bestTurn(roads[length - 1], slot, tried, passed)) < 0) length--;
+      while (length && (road = this.bestTurn(roads, length, slot, tried, passed, mayTurnRound)) < 0) length--;
     }
+    if (!length && !mayTurnRound) return this.route(first, slot, true);
     length ||= longest;
     return { roads: roads.slice(0, length), chance: 1 - unlucky[length], minutes: elapsed[length], isCut };
   }
 
-  bestTurn(from, slot, tried, passed) {
+  bestTurn(roads, length, slot, tried, passed, mayTurnRound) {
+    const from = roads[length - 1];
     let [road, best] = [-1, 0];
     for (let turn = this.turnStart[from]; turn < this.turnStart[from + 1]; turn++) {
       const to = this.turnTo[turn];
       const rank = this.ranks[(2 * slot + passed.has(this.head[to])) * this.turnTo.length + turn];
-      if (!tried.has(to) && rank > best) [road, best] = [to, rank];
+      if (tried.has(to) || rank <= best) continue;
+      if (mayTurnRound || !this.turnsRound(roads, length, to)) [road, best] = [to, rank];
     }
     return road;
+  }
+
+  /** Whether `to` ends a U-turn across a divided road or at its tip. */
+  turnsRound(roads, length, to) {
+    for (let betweenM = 0; length-- > 0 && betweenM < this.medianM && this.reverse[roads[length]] !== to; ) {
+      const apartDeg = Math.abs(this.entersDeg[to] - this.leavesDeg[roads[length]]);
+      if (apartDeg > this.uTurnDeg && apartDeg < 360 - this.uTurnDeg) return true;
+      betweenM += this.lengthM[roads[length]];
+    }
+    return false;
   }
 }
