@@ -1,3 +1,4 @@
+from .advice.dispatcher import Dispatcher as Dispatcher
 from .advice.model import load_model as load_model
 from .experiments.demo import demo as demo
 from .experiments.reproduce import reproduce as reproduce
