@@ -4,6 +4,7 @@ import logging
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, drop_routes
 from irl_dist.advice.model import Model
 from irl_dist.advice.positions import as_ids, check_positions
 from irl_dist.advice.record import Record
-from irl_dist.advice.routes import Routes
+from irl_dist.advice.routes import Guide, Routes
 from irl_dist.advice.tracking import Chart, Verdict, track
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import to_arrow, to_lists
@@ -56,6 +57,23 @@ class LiveAdvice:
         return [STATUSES[one] for one in self._statuses.tolist()]
 
 
+class Snapshot(NamedTuple):
+    """The whole fleet at one moment. Arrays have one entry for each cab, but for `start` and `roads`."""
+
+    time: float | None  # the fleet's clock
+    advisor: Advisor  # of the version that `roads` belong to
+    notice: str | None
+    vehicles: list[str]
+    statuses: Ints  # positions in STATUSES
+    lat: Floats
+    lon: Floats
+    heading: Floats  # as reported, or else its road's; NaN if it has neither
+    age_s: Floats
+    start: Ints  # [cabs + 1]: where each route begins in `roads`
+    roads: Ints
+    offset_m: Floats  # along the first road
+
+
 class _Plan:
     """All that a dispatcher takes from one version."""
 
@@ -67,6 +85,7 @@ class _Plan:
             self.strategy, self.notice = "fleet", RETRAIN
             log.warning("Version %s: %s", edition.version.id, RETRAIN)
         self.prospects = Prospects.of(edition, self.strategy, advisor.demand(self.strategy))
+        self.directions = advisor.directions  # built now, so that no request waits for them
         shapes = road_map.grid.segments, road_map.segment_start
         self.chart = Chart(guide.turn_start, guide.turn_to, guide.roads, *shapes, road_map.core, advisor.easier_side)
 
@@ -191,7 +210,7 @@ class Dispatcher:
             advice, (name,) = self.advise([vehicle]), as_ids([vehicle])
             plan, (status,) = self._plan, advice.status
             cabs = self._state.cabs.take([self._numbers[name]] if name in self._numbers else np.zeros(0, int))
-            position = next(iter(self._positions(cabs)), None)
+            position = self._position(cabs) if len(cabs) else None
         advisor, found = plan.advisor, None
         local_s = advisor.calendar.local_s(cabs["time_s"]).astype(np.int64)
         if status == "vacant":
@@ -206,25 +225,14 @@ class Dispatcher:
         answer.update(vehicle=name, status=status, position=position, notice=plan.notice)
         return answer
 
-    def snapshot(self) -> Record:
-        """List every known cab with the route that it was given. This gives no cab a route.
-
-        Returns
-        -------
-        Record
-            `time`, `version`, `notice` and `cabs`. A cab has `vehicle`, `status`, `lat`, `lon`, `heading`, `time`,
-            `age_s` and `route`, which is a GeoJSON line or None.
-        """
+    def snapshot(self) -> Snapshot:
+        """List every known cab with what is left of the route that it was given. This gives no cab a route."""
         with self._lock:
-            plan, ids, time_s = self._current(), list(self._numbers), self.time
+            plan, ids = self._current(), list(self._numbers)
             statuses = self._statuses(cabs := self._state.cabs.take(numbers := self._look_up(ids)))
-            (start, roads), listed = self._routes(numbers, statuses == VACANT), self._positions(cabs)
-        lines, bounds = [line for _, _, line in plan.advisor.map.describe(roads)], start.tolist()
-        for cab, name, status, first, end in zip(listed, ids, statuses.tolist(), bounds, bounds[1:], strict=False):
-            points = [point for place, line in enumerate(lines[first:end]) for point in line[bool(place) :]]
-            route = {"type": "LineString", "coordinates": points} if points else None
-            cab.update(vehicle=name, status=STATUSES[status], route=route)
-        return Record(time=time_s, version=plan.advisor.edition.version.id, notice=plan.notice, cabs=listed)
+            position = cabs["lat"], cabs["lon"], _headings(cabs, plan.guide), self._silence_s(cabs)
+            routes = self._routes(numbers, statuses == VACANT)
+            return Snapshot(self.time, plan.advisor, plan.notice, ids, statuses, *position, *routes, cabs["offset_m"])
 
     def counts(self) -> Record:
         """Give figures for monitoring.
@@ -317,12 +325,10 @@ class Dispatcher:
         counts = (self._state.cabs["stops"][numbers] - step) * wanted
         return ragged.starts(counts), self._state.stops["road"][ragged.spans(numbers * ROUTE_ROADS + step, counts)]
 
-    def _positions(self, cabs: NDArray[np.void]) -> list[Record]:
-        rows = zip(cabs[["lat", "lon", "heading", "time_s"]].tolist(), self._silence_s(cabs).tolist(), strict=True)
-        return [
-            Record(lat=lat, lon=lon, heading=None if heading != heading else heading % 360, time=time_s, age_s=age_s)
-            for (lat, lon, heading, time_s), age_s in rows
-        ]
+    def _position(self, cabs: NDArray[np.void]) -> Record:
+        lat, lon, time_s = cabs[["lat", "lon", "time_s"]].item()
+        heading, age_s = _headings(cabs, self._plan.guide).item(), self._silence_s(cabs).item()
+        return Record(lat=lat, lon=lon, heading=None if np.isnan(heading) else heading, time=time_s, age_s=age_s)
 
     def _prepare(self, advisor: Advisor) -> None:
         self._prepared = _Plan(advisor, self._strategy)
@@ -338,11 +344,15 @@ class Dispatcher:
         self._state = FleetState.empty(advisor.network, len(before.cabs))
         self._state.cabs[:] = before.cabs
         cabs = self._state.cabs[: len(self._numbers) + len(self._free)]
-        # A cab keeps its direction, which it may have shown only by moving.
-        heading = np.where(np.isnan(cabs["heading"]), old.guide.roads["leaves_deg"][cabs["road"]], cabs["heading"])
+        heading = _headings(cabs, old.guide)  # A cab keeps its direction, which it may have shown only by moving.
         x, y = cabs["x"], cabs["y"] = advisor.map.project(cabs["lat"], cabs["lon"])
         cabs["road"], cabs["offset_m"], _ = advisor.map.snap(np.where(cabs["occupied"], np.nan, x), y, heading)
         cabs["stops"] = cabs["step"] = 0
         if advisor.network.fingerprint == old.advisor.network.fingerprint:
             self._state.junctions["passed_s"] = before.junctions["passed_s"]
         return self._plan
+
+
+def _headings(cabs: NDArray[np.void], guide: Guide) -> Floats:
+    of_road = np.where(cabs["road"] < 0, np.nan, guide.roads["leaves_deg"][cabs["road"]])
+    return np.where(np.isnan(cabs["heading"]), of_road, cabs["heading"] % 360)

@@ -2,9 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from irl_dist.errors import printable
 from irl_dist.terminal import unfiltered
@@ -24,13 +22,3 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         table.add_row(*(printable(str(cell)) for cell in row))
     # Street names and ids are text, whatever brackets or colons they hold.
     Console(file=unfiltered(sys.stdout), markup=False, emoji=False, highlight=False).print(table)
-
-
-def print_streets(title: str, route: Iterable[Mapping[str, Any]]) -> None:
-    """A route's roads, with those that follow each other on one street as one row."""
-    rows = []
-    for name, group in groupby(route, lambda road: road["name"]):
-        roads = list(group)
-        metres, minutes = (sum(road[key] for road in roads) for key in ("length_m", "minutes"))
-        rows.append((name or "(unnamed)", f"{metres:,.0f}", f"{minutes:.1f}"))
-    print_table(title, ["Street", "Metres", "Minutes"], rows)

@@ -201,7 +201,7 @@ def test_ever_new_cabs_leave_no_entry_and_no_claim_behind(fleet):
         cabs = np.arange(3 * tick, 3 * tick + 30)
         fleet.put(cabs, (cabs + tick // 2) % 190, NOW + 90 * tick, occupied=(cabs + tick) % 5 == 0)
         fleet.routes(cabs)
-    assert len(fleet.dispatcher.snapshot().cabs) == 30 + 3 * 40
+    assert len(fleet.dispatcher.snapshot().vehicles) == 30 + 3 * 40
     cabs, stops, junctions = fleet.dispatcher._state
     linked = []
     for stop in junctions["claim"]:
@@ -212,8 +212,8 @@ def test_ever_new_cabs_leave_no_entry_and_no_claim_behind(fleet):
     assert sorted(linked) == np.concatenate(ahead).tolist()
 
 
-def test_one_cabs_answer_has_the_keys_of_advise_and_the_snapshot_draws_its_route(fleet, model):
-    assert fleet.dispatcher.snapshot().cabs == []
+def test_one_cabs_answer_has_the_keys_of_advise_and_the_snapshot_lists_its_route(fleet, model):
+    assert fleet.dispatcher.snapshot().vehicles == []
     fleet.put(["a", "b"], MIDDLE, share=0.25)
     fleet.dispatcher.update(["away"], NOW, [-25.05], [144.0], [False])
     answer, away, unknown = map(fleet.dispatcher.answer, ("a", "away", "nobody"))
@@ -221,9 +221,10 @@ def test_one_cabs_answer_has_the_keys_of_advise_and_the_snapshot_draws_its_route
     assert [road.edge_id for road in answer.route] == fleet.dispatcher.advise(["a"]).routes.to_pylist()[0]
     assert answer.steps[1].ahead_m == pytest.approx(answer.steps[0].distance_m - answer.route[0].length_m / 4, abs=1)
     assert (away.status, away.off_map.direction, unknown.status, unknown.steps) == ("off_map", "north", "unknown", [])
-    listed = json.loads(json.dumps(fleet.dispatcher.snapshot(), allow_nan=False))["cabs"]
-    assert [(cab["vehicle"], bool(cab["route"])) for cab in listed] == [("a", True), ("b", False), ("away", False)]
-    assert listed[0]["route"]["coordinates"][-1] == answer.route[-1].geometry["coordinates"][-1]
+    assert json.loads(json.dumps([answer, away], allow_nan=False)) == [answer, away]
+    snapshot, route = fleet.dispatcher.snapshot(), fleet.route()
+    assert (snapshot.vehicles, np.diff(snapshot.start).tolist()) == (["a", "b", "away"], [len(route), 0, 0])
+    assert snapshot.roads.tolist() == route
 
 
 def test_an_old_version_gives_the_fleets_own_turns_and_says_to_retrain(old_store):

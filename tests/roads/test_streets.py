@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from irl_dist.planning.simulation import World
 
 from irl_dist.advice.routes import Guide, find_routes
 from irl_dist.fleet.counts import Counts
