@@ -75,7 +75,7 @@ def _match(filing: Filing, day: date, key: str, fixes: Fixes) -> tuple[dict[str,
     begins_s, ends_s = (bound_ms / 1000 for bound_ms in filing.days.bounds_ms(day))
     is_own = (fixes.time_s >= begins_s) & (fixes.time_s < ends_s)
     faults = find_faults(fixes, is_own, filing.trusts_flag)
-    left_out = {name: reason for name, reason in zip(fixes.vehicles, faults.reason.tolist(), strict=True) if reason}
+    left_out = faults.by_name(fixes.vehicles)
     is_own = is_own[np.repeat(faults.reason == "", np.diff(fixes.vehicle_start))]
     vehicles, fixes = fixes.vehicles, of_cabs(fixes, faults.reason == "")
     matched = match_fixes(filing.matcher, fixes)

@@ -1,6 +1,5 @@
 """Finds the cabs whose receiver or meter was faulty on a day, from that day's fixes alone."""
 
-from collections import Counter
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.compiling import kernel
 from irl_dist.traces.clean import CLEAR_RATIO, CLEAR_STANDING_S, NEIGHBOUR_S, STANDING_M, STANDING_S
 from irl_dist.traces.fixes import METRES_PER_DEGREE, OCCUPIED, OTHER, VACANT, Fixes
+from irl_dist.traces.runs import Runs
 
 FROZEN, STUCK, INVERTED = "frozen position", "stuck meter", "inverted flag"
 
@@ -35,6 +35,9 @@ class Faults(NamedTuple):
     reason: Any  # str[vehicles]: FROZEN, STUCK, INVERTED, or empty for a sound cab
     counts: dict[str, int]  # of the day's own fixes, to be summed over its batches
 
+    def by_name(self, vehicles: list[str]) -> dict[str, str]:
+        return {name: reason for name, reason in zip(vehicles, self.reason.tolist(), strict=True) if reason}
+
 
 def find_faults(fixes: Fixes, is_own: Bools, trusts_flag: bool) -> Faults:
     """Judge each cab by its fixes within one day.
@@ -59,26 +62,23 @@ def find_faults(fixes: Fixes, is_own: Bools, trusts_flag: bool) -> Faults:
 
     own_fixes, has_bad_meter = motion["fixes"].sum(axis=1), np.isin(reason, (STUCK, INVERTED))
     counts = {
-        "cabs": np.count_nonzero(own_fixes),
-        "cabs_left_out": np.count_nonzero(reason),
         "frozen_fixes": own_fixes[reason == FROZEN].sum(),
         "bad_meter_fixes": own_fixes[has_bad_meter].sum(),
         "bad_meter_occupied": motion["fixes"][has_bad_meter, OCCUPIED].sum(),
-        **flag_evidence(motion["standing_s"][np.isin(reason, ("", INVERTED))]),
     }
-    return Faults(reason, {name: int(count) for name, count in counts.items()})
+    return _faults(reason, motion, own_fixes > 0, counts)
 
 
-def flag_evidence(standing_s: Floats) -> Counter[str]:
-    """From [cabs, states] of long standing. Each cab has one vote, so that a few forgotten meters decide nothing."""
-    vacant_s, occupied_s = standing_s[:, VACANT], standing_s[:, OCCUPIED]
-    votes = vacant_s + occupied_s >= WITNESS_STANDING_S
-    return Counter(
-        standing_vacant_s=int(vacant_s.sum()),
-        standing_occupied_s=int(occupied_s.sum()),
-        standing_cabs=int(votes.sum()),
-        standing_occupied_percents=int((100 * occupied_s[votes] // (vacant_s + occupied_s)[votes]).sum()),
-    )
+def find_faults_in_runs(runs: Runs, vehicles: int, trusts_flag: bool) -> Faults:
+    """The same for a stored day whose fixes are gone. Each run's longest stop stands in for its standing."""
+    motion, cab_and_state = np.zeros(vehicles, _MOTION), (runs.vehicle, runs.state)
+    np.add.at(motion["standing_s"], cab_and_state, runs.stop_s * (runs.stop_s >= STANDING_S))
+    np.add.at(motion["logged_s"], cab_and_state, runs.seconds * (runs.passes > 0))
+    np.add.at(motion["driven_m"], cab_and_state, runs.length_m)
+    whole_runs, on_one_road = (np.bincount(runs.vehicle, own, vehicles) for own in (runs.passes > 0, runs.passes == 1))
+    frozen = (on_one_road >= FROZEN_CHANGES) & (on_one_road == whole_runs)
+    reason = np.select([frozen, _is_inverted(motion) & (not trusts_flag)], [FROZEN, INVERTED], "")
+    return _faults(reason, motion, np.bincount(runs.vehicle, minlength=vehicles) > 0, {})
 
 
 def of_cabs(fixes: Fixes, kept: Bools) -> Fixes:
@@ -96,10 +96,26 @@ def of_cabs(fixes: Fixes, kept: Bools) -> Fixes:
     return replace(fixes, vehicles=vehicles, vehicle_start=np.append(0, np.cumsum(sizes[kept])), **columns)
 
 
+def _faults(reason: Any, motion: Any, is_present: Bools, counts: dict[str, Any]) -> Faults:
+    """Adds the evidence on the day's flag. Each cab has one vote, so that a few forgotten meters decide nothing."""
+    standing_s = motion["standing_s"][np.isin(reason, ("", INVERTED))]
+    vacant_s, occupied_s = standing_s[:, VACANT], standing_s[:, OCCUPIED]
+    votes = vacant_s + occupied_s >= WITNESS_STANDING_S
+    counts = counts | {
+        "cabs": is_present.sum(),
+        "cabs_left_out": np.count_nonzero(reason),
+        "standing_vacant_s": vacant_s.sum(),
+        "standing_occupied_s": occupied_s.sum(),
+        "standing_cabs": votes.sum(),
+        "standing_occupied_percents": (100 * occupied_s[votes] // (vacant_s + occupied_s)[votes]).sum(),
+    }
+    return Faults(reason, {name: int(count) for name, count in counts.items()})
+
+
 def _is_frozen(motion: Any) -> Bools:
     """It never moves at all, is hired for hours without leaving its place, or takes fares at one position."""
     logged_s = motion["logged_s"]
-    is_dead = (motion["moves"] == 0) & (logged_s.sum(axis=1) >= FROZEN_S)
+    is_dead = (motion["moves"] == 0) & ((logged_s.sum(axis=1) >= FROZEN_S) | (logged_s[:, OTHER] >= CLEAR_STANDING_S))
     is_hired_in_place = (motion["driven_m"].sum(axis=1) == 0) & (logged_s[:, OCCUPIED] >= CLEAR_STANDING_S)
     return is_dead | is_hired_in_place | (motion["changes_in_place"] >= FROZEN_CHANGES)
 

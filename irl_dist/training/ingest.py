@@ -16,7 +16,7 @@ from irl_dist.distributed.ingest import Shuffle, Wanted
 from irl_dist.errors import InputError
 from irl_dist.progress import Steps
 from irl_dist.roads.network import Network
-from irl_dist.store.days import MATCHING_REVISION, Batch, Days, file_cells, is_intact
+from irl_dist.store.days import MATCHING_REVISION, Batch, Days, batch_facts, file_cells, is_intact
 from irl_dist.store.forgotten import Forgotten
 from irl_dist.traces.clean import check_flag
 from irl_dist.traces.logs import LogPlan
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 DAY = timedelta(days=1)
 EXCLUDED = "excluded by --exclude-days"
-LOST = "its logs are gone, and its stored copy is damaged or was matched on another network or clock"
+LOST = "its logs are gone, and its stored copy is damaged, or does not fit the new roads or service days"
 
 
 class Ingest:
@@ -81,7 +81,7 @@ class Ingest:
         if not (fresh or without_logs):
             raise self._no_rows()
 
-        found = {day: list(map(stored.findings, batches)) for day, batches in without_logs.items()}
+        found = {day: [_as_filed(stored, one) for one in batches] for day, batches in without_logs.items()}
         found |= self._file(fresh, self._wanted.but, needs_batches=False)
         found = dict(sorted(found.items()))
         counts = {day: _counts(filed) for day, filed in found.items()}
@@ -129,7 +129,8 @@ class Ingest:
             and stored.outlives_its_logs(day, self._rows.get(day), self._ledger.origins.get(day))
         }
         self._verify(batch for batches in gone.values() for batch in batches)
-        return {day: batches for day, batches in gone.items() if all(one.key in self._batches for one in batches)}
+        intact = [day for day, batches in gone.items() if all(one.key in self._batches for one in batches)]
+        return stored.carry(intact, self._network, self._job.logs.trust_flag, self._folder)
 
     def _file(self, days: list[date], shunned: Collection[date], needs_batches: bool) -> dict[date, list[Filed]]:
         """What each day holds, with no overlap from the shunned days. Only days with new rows are matched."""
@@ -239,6 +240,10 @@ class Ingest:
         flags = " and ".join(["--date"] * bool(window) + ["--exclude-days"] * bool(self._wanted.but))
         remedy = "See what it holds with `irl-dist inspect`" + (f", and check {flags}" if flags else "")
         return InputError(f"--traces holds no usable row{during}. {remedy}.")
+
+
+def _as_filed(stored: StoredDays, batch: Batch) -> Filed:
+    return Filed(batch.key, batch.key, batch_facts(stored.source, batch)["match"], Tally())
 
 
 def _counts(batches: list[Filed]) -> Counter[str]:

@@ -106,9 +106,11 @@ def test_the_first_night_after_an_upgrade_checks_its_data_and_then_replaces_the_
 
 def test_days_of_an_earlier_matcher_stand_in_for_their_lost_logs(old_store):
     fleet, night = old_store
-    old = Edition.open(fleet.store).days.batches
+    old = Edition.open(fleet.store)
+    searches = old.days.activity(old.calendar).searches_by_day().tolist()
     for day in fleet.days[:2]:
         (fleet.logs / f"{day}.csv").unlink()
     result = night(2)
     assert (result["days"], result["days_without_logs"]) == (fleet.days, fleet.days[:2])
-    assert Edition.open(fleet.store).days.batches[:2] == old
+    assert Edition.open(fleet.store).days.activity(old.calendar).searches_by_day()[:2].tolist() == searches
+    assert night(2)["outcome"] == "unchanged"

@@ -99,8 +99,10 @@ def test_changed_settings_and_lists_are_learned_again_but_not_matched_again(flee
 
 def test_a_changed_network_is_matched_anew_and_then_stays_without_roads(fleet, tmp_path):
     pq.write_table(pq.read_table(fleet.town.roads).slice(2), tmp_path / "fewer.parquet")
+    (fleet.logs / f"{fleet.days[2]}.csv").unlink()
     changed = fleet.night(7, roads=tmp_path / "fewer.parquet")
     assert changed["run"]["reused_days"] == []
+    assert (changed["days"], changed["days_without_logs"]) == (fleet.days[1:8], [fleet.days[2]])
     assert changed["outgoing"]["not_scored"] == "the road network has changed"
     pinned = fleet.night(8, roads=None, report=str(fleet.logs / f"{fleet.days[0]}.csv" / "report.html"))
     assert pinned["fingerprints"]["network"] == changed["fingerprints"]["network"]
