@@ -11,7 +11,8 @@ from irl_dist.traces.clean import CLEAR_RATIO, CLEAR_STANDING_S, NEIGHBOUR_S, ST
 from irl_dist.traces.fixes import METRES_PER_DEGREE, OCCUPIED, OTHER, VACANT, Fixes
 from irl_dist.traces.runs import Runs
 
-FROZEN, STUCK, INVERTED = "frozen position", "stuck meter", "inverted flag"
+FROZEN, STUCK = "frozen position", "stuck meter"
+INVERTED = "inverted flag or meter left on"  # Both stand while occupied, and one day does not tell them apart.
 
 # A working receiver drifts, so even a parked cab does not give the very same position for this long.
 FROZEN_S = 4 * 3600

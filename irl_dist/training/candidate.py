@@ -85,7 +85,7 @@ def build_candidate(
         meanwhile.submit(compile_routes, streets.network)
         learned = learn(pool(), intake.days, activity, streets, job.training, steps)
     with steps("Writing"):
-        files, details = write_contents(store, draft.folder, intake, activity, streets, learned, road_costs.result())
+        files, details = write_contents(store, draft.folder, intake, activity, learned, road_costs.result())
     details["fingerprints"]["training"] = key
     run = {
         "seconds": steps.seconds,

@@ -8,7 +8,6 @@ import numpy as np
 from irl_dist.fleet.activity import Activity
 from irl_dist.fleet.stands import stand_waits
 from irl_dist.learning.costs import RoadCosts
-from irl_dist.roads.streets import Streets
 from irl_dist.store.days import manifest_files
 from irl_dist.store.edition import Findings, Forecast
 from irl_dist.store.store import Store, StoredFile
@@ -23,7 +22,6 @@ def write_contents(
     folder: str,
     intake: Intake,
     activity: Activity,
-    streets: Streets,
     learned: Learned,
     road_costs: RoadCosts,
 ) -> tuple[dict[str, StoredFile], dict[str, Any]]:

@@ -48,6 +48,10 @@ class KeptSettings(NamedTuple):
         unset = unset.union(*(names for names in _TOGETHER if names & given.keys()))
         if stored["log_date"] != DATE_FROM_NAME:
             unset.add("log_date")  # That was the date of other logs.
+        if "finer_slots" not in edition.details:  # The earlier planner meant other things by these.
+            unset |= {"temperature", "reward_weight"}
+            if stored["nu"] == 1:  # its default
+                del stored["nu"]
         paths = edition.details.get("paths", {})
         kept = {name: value for name, value in (stored | paths).items() if name not in {*unset, *given}}
         if kept.get("scores") and not _is_there(kept["scores"]):

@@ -55,7 +55,7 @@ def test_faulty_cabs_are_left_out_and_named_everywhere_but_in_the_manifest(fleet
     monkeypatch.setattr("irl_dist.distributed.ingest.BATCH_ROWS", 5000)
     cabs = fleet.town.vehicles
     faults = {
-        cabs[0]: ("inverted flag", lambda row: {"occupied": 1 - int(row["occupied"])}),
+        cabs[0]: ("inverted flag or meter left on", lambda row: {"occupied": 1 - int(row["occupied"])}),
         cabs[1]: ("stuck meter", lambda row: {"occupied": 0}),
         cabs[2]: ("frozen position", lambda row: dict(zip(("lon", "lat"), fleet.town.stand, strict=True))),
     }

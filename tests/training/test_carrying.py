@@ -53,7 +53,7 @@ def changed(town, network, folder, rows):
 
 def test_an_unchecked_day_loses_its_faulty_cab_once(town, network, batch):
     carried = carry_batch(FILES, batch, network, None, False, "")
-    assert batch_facts(FILES, carried)["left_out"] == {town.vehicles[0]: "inverted flag"}
+    assert batch_facts(FILES, carried)["left_out"] == {town.vehicles[0]: "inverted flag or meter left on"}
     assert ways(carried, network) == {run: way for run, way in ways(batch, network).items() if run[0] > 0}
     assert carry_batch(FILES, carried, network, None, False, "") is carried
 
