@@ -4,7 +4,7 @@ from typing import Any
 
 from irl_dist.cli.output import print_table
 from irl_dist.cli.pilot_result import print_pilot
-from irl_dist.cli.scores import minutes, percent, print_markets, print_scores
+from irl_dist.cli.scores import minutes, percent, print_forecasts, print_markets, print_scores
 
 Result = dict[str, Any]
 
@@ -21,6 +21,7 @@ def print_evaluation(result: Result, by_slot: bool) -> None:
         f"Calibration: the fleet's turns take {calibration['simulated_minutes']:.2f} minutes simulated and "
         f"{calibration['observed_minutes']:.2f} observed ({calibration['error']:+.1%}).\n"
     )
+    print_forecasts(result["forecasts"])
     _print_agreement(result["agreement"], result["strategy"])
     _print_ordering(**result["ordering"])
     if result["pilot"]:

@@ -4,6 +4,8 @@ from typing import Any
 
 from irl_dist.cli.output import print_table
 
+NAMED_PLACES = 5  # --json names more
+
 
 def percent(share: float | None, interval: list[float] | None = None) -> str:
     text = "n/a" if share is None else f"{share:.1%}"
@@ -18,25 +20,25 @@ def minutes(value: float | None, interval: list[float] | None = None) -> str:
 def print_trial(trial: dict[str, Any]) -> None:
     print(f"Trial on {', '.join(trial['scoring_days'])}, before refitting on all days\n")
     print_markets(trial["markets"])
+    print_forecasts(trial["forecasts"])
 
 
 def print_markets(markets: dict[str, Any]) -> None:
     """The gains of one strategy in full, and then the followers' under each."""
     name, strategies = markets["strategy"], markets["strategies"]
-    rows = [
-        (
-            _following(row) if group == "followers" else "",
-            group if group == "followers" else "whole fleet",
-            f"{minutes(own['usual_minutes'])} to {minutes(own['minutes'])}",
-            percent(own["gain"], own["gain_range"]),
-            percent(own["takings_gain"], own["takings_gain_range"]),
-        )
-        for row in strategies[name]
-        for group in (["followers", "fleet"] if row["cabs"] < markets["cabs"] else ["followers"])
-        for own in [row[group]]
-    ]
-    title = f"When cabs compete and some follow {name}: the mean of three markets, and their range"
-    print_table(title, ["Following", "For", "Search minutes", "Shorter by", "Takings an hour up by"], rows)
+    for group, who in (("followers", f"Cabs that follow {name}"), ("fleet", "The whole fleet")):
+        rows = [
+            (
+                _following(row),
+                f"{minutes(own['usual_minutes'])} to {minutes(own['minutes'])}",
+                percent(own["gain"], own["gain_range"]),
+                percent(own["takings_gain"], own["takings_gain_range"]),
+            )
+            for row in strategies[name]
+            for own in [row[group]]
+        ]
+        header = ["Following", "Search min", "Shorter by", "More takings an hour"]
+        print_table(f"{who}: mean and range of three markets", header, rows)
     columns = min(strategies.values(), key=len)
     shares = [row["share"] for row in columns]
     compared = [
@@ -45,6 +47,22 @@ def print_markets(markets: dict[str, Any]) -> None:
     ]
     if len(compared) > 1:
         print_table("Followers' searches are shorter by", ["Strategy", *map(_following, columns)], compared)
+
+
+def print_forecasts(check: dict[str, Any] | None) -> None:
+    if not check:
+        return
+    print(
+        f"Real searches took {check['real_minutes']:.1f} minutes, gaps included, and the forecast was "
+        f"{check['forecast_minutes']:.1f}. It was far off in {check['far_off']} of {check['judged']} areas and slots."
+    )
+    for one in check["worst"][:NAMED_PLACES]:
+        near = f"near {one['near']} " if one["near"] else ""
+        print(
+            f"  {near}({one['lat']}, {one['lon']}), {one['slot']}: "
+            f"{one['real_minutes']:.0f} minutes, forecast {one['forecast_minutes']:.0f}"
+        )
+    print()
 
 
 def _following(row: dict[str, Any]) -> str:

@@ -13,15 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Floats, Ints
-from irl_dist.fleet.activity import Activity
 from irl_dist.fleet.calendar import EPOCH, Calendar
 from irl_dist.settings.training import WEEKDAYS
 
 NOON_HOUR = 12  # Earlier hours take their character from the day before, and later ones from the day after.
 MIN_SEARCHES = 20  # in one slot of one date; fewer give no usable mean
-CLEAR_Z = 2.5  # standard errors by which two sets of days must differ, since several pairs are compared
+CLEAR_Z = 2.0  # standard errors by which two sets of days must differ; a needless split costs only time
 MATERIAL_LOG_RATIO = 0.15  # A smaller difference in the mean search is not worth halving the counts for.
-USUAL_DAY_NOISE = 0.1  # of the logarithm of one date's mean search; it counts as one degree of freedom
+# How far the logarithm of one date's mean search strays from its weekday's: with too few pairs of dates to tell,
+# and at least.
+MIN_PAIRS, USUAL_DAY_NOISE, LEAST_DAY_NOISE = 8, 0.15, 0.05
+MEDIAN_CHI_SQUARE = 0.455  # with one degree of freedom
 
 
 class FinerSlot(NamedTuple):
@@ -93,13 +95,8 @@ class FineCalendar(Calendar):
         return table
 
 
-def split_slots(activity: Activity) -> FineCalendar:
-    """Split each slot between days whose searches clearly differ in length."""
-    calendar, local_s, minutes = (
-        activity.calendar,
-        activity.local_s[activity.is_search],
-        activity.minutes[activity.is_search],
-    )
+def split_slots(calendar: Calendar, local_s: Floats, minutes: Floats) -> FineCalendar:
+    """Split each slot between days whose searches clearly differ in length, given each one's start and minutes."""
     whole = FineCalendar.over(calendar)
     slot, weekday = calendar.slots(local_s), whole.weekday_like(local_s)
     _, first, sample, sizes = np.unique(
@@ -111,11 +108,14 @@ def split_slots(activity: Activity) -> FineCalendar:
     usable = (sizes >= MIN_SEARCHES) & (weekday[first] < 7)
     level = np.log(np.maximum(np.bincount(sample, minutes) / sizes, 1e-3))[usable]
     slot, weekday, sizes = slot[first][usable], weekday[first][usable], sizes[usable]
-    _, cell, dates = np.unique(slot * 7 + weekday, return_inverse=True, return_counts=True)
-    strays = level - (np.bincount(cell, level) / dates)[cell]
-    # Searches are about exponential, so the logarithm of a mean of n has a variance of 1 / n.
-    luck = np.sum((1 - 1 / dates[cell]) / sizes)
-    between_dates = (max(np.sum(strays**2) - luck, 0) + USUAL_DAY_NOISE**2) / (len(level) - len(dates) + 1)
+    order = np.argsort(slot * 7 + weekday, kind="stable")
+    first, second = (side[np.diff((slot * 7 + weekday)[order]) == 0] for side in (order[:-1], order[1:]))
+    between_dates = USUAL_DAY_NOISE**2
+    if len(first) >= MIN_PAIRS:
+        # Searches are about exponential, so the logarithm of a mean of n has a variance of 1 / n. Medians keep a
+        # holiday that nobody listed from hiding every real difference.
+        variance = np.median((level[first] - level[second]) ** 2) / MEDIAN_CHI_SQUARE / 2
+        between_dates = max(variance - np.median(1 / sizes), LEAST_DAY_NOISE**2)
     precision = 1 / (between_dates + 1 / sizes)
     finer = []
     for one in np.unique(slot).tolist():

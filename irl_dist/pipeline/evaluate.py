@@ -90,7 +90,7 @@ def evaluate(
         markets = unseen.in_markets(rivals, _shares(asked, unseen, rivals, strategy), strategy)
         competition, replay = replay_real_passengers(unseen.markets, edition.network, advice, MARKET_SEARCHES)
     with steps("Checking real searches"):
-        agreement, ordering = unseen.agreement(advice), unseen.ordering()
+        agreement, ordering, forecasts = unseen.agreement(advice), unseen.ordering(), unseen.forecasts()
     if len(dates) < 2:
         notes.append("One day gives no intervals, which come from resampling days.")
     notes += _losses(markets, edition)
@@ -104,6 +104,7 @@ def evaluate(
         "markets": markets,
         "strategies": strategies,
         "calibration": calibration(strategies),
+        "forecasts": forecasts,
         "agreement": agreement,
         "ordering": ordering,
         "competition": competition,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from irl_dist.fleet.activity import Activity
+from irl_dist.fleet.queues import describe_queues, with_queue_waits
 from irl_dist.fleet.stands import stand_waits
 from irl_dist.learning.costs import RoadCosts
 from irl_dist.store.days import manifest_files
@@ -27,7 +28,9 @@ def write_contents(
 ) -> tuple[dict[str, StoredFile], dict[str, Any]]:
     streets, calendar, choices = learned.material.streets, learned.material.calendar, learned.choices
     network, counts, ranked = streets.network, learned.counts, learned.ranked
-    forecast = Forecast(streets.core, *learned.demand, stand_waits(activity, len(network))[:, calendar.coarse])
+    queues = describe_queues(activity, network, learned.waits)
+    wait_min = with_queue_waits(stand_waits(activity, len(network)), network, queues)
+    forecast = Forecast(streets.core, *learned.demand, wait_min[:, calendar.coarse])
     best_visits, worst_visits = np.ascontiguousarray(learned.visits.T)
     cell = streets.cells[streets.region]
     findings = Findings(cell, streets.avoided, best_visits, worst_visits, learned.reward, counts.passes, counts.pickups)
@@ -67,6 +70,8 @@ def write_contents(
         "recipes": learned.planned.facts,
         "trial": choices.trial,
         "notes": choices.notes,
+        "queues": queues,
+        "mean_search_minutes": learned.waits.mean_min,
         "nu": choices.nu,
         "finer_slots": calendar.described(),
     }

@@ -1,11 +1,14 @@
 """Plans strategies in the regions, and collects the finished tables. The trial and the published model share this."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from irl_dist.arrays import Floats, Ints
+from irl_dist.fleet.waits import Waits
 from irl_dist.learning.demand import Demand
+from irl_dist.learning.long_waits import extra_minutes, true_minutes
 from irl_dist.learning.passengers import expected_passengers
 from irl_dist.planning.equilibrium import ROUNDS, Plan, Problem, expected_minutes, plan_region
 from irl_dist.planning.lanes import LANES
@@ -54,9 +57,12 @@ def collect_policy(regions: Regions, name: str) -> Floats:
     return regions.by_turn(regions.run(_policy, name))
 
 
-def collect_expected(regions: Regions, name: str) -> Floats:
-    """[roads, fine slots]: the minutes to a pickup for a cab that cruises by a strategy."""
-    return regions.by_road(regions.run(_expect, name))
+def collect_expected(regions: Regions, names: Iterable[str], waits: Waits) -> dict[str, Floats]:
+    """[roads, fine slots]: the minutes to a pickup under the fleet's turns and each strategy, long waits included."""
+    _, _, streets, calendar, _ = regions.material
+    cruising = {name: regions.by_road(regions.run(_expect, name)) for name in [*names, "fleet"]}
+    extra = extra_minutes(waits, streets.network, calendar, cruising["fleet"])
+    return {name: true_minutes(minutes, extra, streets.leads_to_core) for name, minutes in cruising.items()}
 
 
 def collect_demand(regions: Regions) -> Demand:
@@ -67,15 +73,15 @@ def collect_reward(regions: Regions, nu: float) -> Floats:
     return regions.by_road(regions.run(_reward, nu))
 
 
-def collect_plans(regions: Regions, facts: dict[str, dict[str, Any]]) -> Planned:
-    strategies, live = {}, {}
+def collect_plans(regions: Regions, facts: dict[str, dict[str, Any]], waits: Waits) -> Planned:
+    strategies, live, expected = {}, {}, collect_expected(regions, facts, waits)
     for name, own in facts.items():
         value_min, *demand = regions.by_road(regions.run(_by_road, name)).swapaxes(0, 1)
-        strategies[name] = Strategy(-value_min, collect_expected(regions, name), collect_policy(regions, name))
+        strategies[name] = Strategy(-value_min, expected[name], collect_policy(regions, name))
         if own["source"] != "paper":
             live[name] = LiveDemand(*demand)
-    expected = collect_expected(regions, "fleet")
-    return Planned(strategies | {"fleet": Strategy(-expected, expected, collect_policy(regions, "fleet"))}, live, facts)
+    strategies["fleet"] = Strategy(-expected["fleet"], expected["fleet"], collect_policy(regions, "fleet"))
+    return Planned(strategies, live, facts)
 
 
 def _plan(

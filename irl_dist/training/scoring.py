@@ -15,8 +15,10 @@ from irl_dist.errors import InputError
 from irl_dist.fleet.activity import Activity
 from irl_dist.fleet.calendar import Policy
 from irl_dist.fleet.counts import count_days
+from irl_dist.fleet.waits import Waits
 from irl_dist.judging.agreement import Openings, check_agreement, order_shifts
 from irl_dist.judging.baselines import nearby_demand, nearest_hotspot, random_walk, sharpened
+from irl_dist.judging.forecasts import check_forecasts
 from irl_dist.judging.gains import describe_markets, drive_advised, drive_unadvised, gain_rows
 from irl_dist.judging.lone_cab import Judge
 from irl_dist.judging.market import Sums
@@ -118,6 +120,13 @@ class Unseen:
         streets = self.edition.streets
         openings = Openings.of(self.activity, streets, self.chosen, self.days.passes(), advice.calendar)
         return check_agreement(openings, streets, self.edition.strategy("fleet").probability, advice.probability)
+
+    def forecasts(self) -> dict[str, Any] | None:
+        edition, waits = self.edition, Waits.of(self.activity, self.edition.streets)
+        expected_min = edition.strategy("fleet").expected_min
+        return check_forecasts(
+            waits.where(self.chosen[waits.day]), edition.network, edition.fine_calendar, expected_min
+        )
 
     def ordering(self) -> dict[str, dict[str, Any]]:
         reward = self.edition.findings.reward

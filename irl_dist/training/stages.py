@@ -6,8 +6,9 @@ import numpy as np
 
 from irl_dist.arrays import Floats
 from irl_dist.distributed.pool import Pool
-from irl_dist.fleet.activity import Activity
+from irl_dist.fleet.activity import MAX_SEARCH_MIN, Activity
 from irl_dist.fleet.counts import Counts, driven_streets
+from irl_dist.fleet.waits import Waits
 from irl_dist.fleet.week import split_slots
 from irl_dist.learning.demand import Demand
 from irl_dist.learning.reward import RegionFit
@@ -28,6 +29,7 @@ UNTESTED = f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the
 @dataclass(frozen=True)
 class Learned:
     material: Material
+    waits: Waits
     ranked: Ranked
     choices: Choices
     fits: list[RegionFit]  # by region
@@ -47,7 +49,9 @@ def learn(
         fitting = period == FITTING
         tried = None if fitting.all() else rank_demonstrators(days, activity, streets, settings, fitting, ranked)
         streets = driven_streets(streets, days.passes(), days.passes("trips"))
-        material = Material(days, activity, streets, split_slots(activity), period)
+        waits = Waits.of(activity, streets)
+        calendar = split_slots(activity.calendar, waits.local_s, np.minimum(waits.minutes, MAX_SEARCH_MIN))
+        material = Material(days, activity, streets, calendar, period)
 
     def in_regions() -> Learned:
         with steps("Fitting regions"):
@@ -55,15 +59,15 @@ def learn(
         choices = Choices(default_recipes(settings, has_signal=True), ranked.ranking.nu, None, [UNTESTED])
         if tried:
             with steps("Trial"):
-                choices = run_trial(pool, regions, settings, tried)
+                choices = run_trial(pool, regions, settings, tried, waits)
         with steps("Solving regions"):
             every_period = np.ones(len(regions.periods), bool)
             fits, _ = regions.fit_reward(ranked, choices.nu)
             regions.estimate(every_period)
-            planned = collect_plans(regions, plan_strategies(regions, settings, choices.recipes, choices.nu))
+            planned = collect_plans(regions, plan_strategies(regions, settings, choices.recipes, choices.nu), waits)
             visits, reward = regions.by_road([one.visits for one in fits]), collect_reward(regions, choices.nu)
             counts, demand = regions.counts(every_period), collect_demand(regions)
         regions.release()
-        return Learned(material, ranked, choices, fits, visits, reward, counts, demand, planned)
+        return Learned(material, waits, ranked, choices, fits, visits, reward, counts, demand, planned)
 
     return pool.run(in_regions)

@@ -10,6 +10,8 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.distributed.pool import Pool
 from irl_dist.fleet.calendar import DAY_S, Policy
 from irl_dist.fleet.counts import Counts
+from irl_dist.fleet.waits import Waits
+from irl_dist.judging.forecasts import check_forecasts
 from irl_dist.judging.gains import (
     PILOT_CABS,
     USUAL_SHARES,
@@ -27,7 +29,7 @@ from irl_dist.learning.demonstrators import rank_thirds
 from irl_dist.planning.recipes import Recipes, default_recipes
 from irl_dist.settings.training import TrainSettings
 from irl_dist.training.periods import FITTING, SCORING, TUNING
-from irl_dist.training.plan import collect_policy, plan_strategies
+from irl_dist.training.plan import collect_expected, collect_policy, plan_strategies
 from irl_dist.training.rank import Ranked
 from irl_dist.training.regions import Material, Regions
 
@@ -48,7 +50,7 @@ class Choices(NamedTuple):
     notes: list[str]
 
 
-def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked) -> Choices:
+def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked, waits: Waits) -> Choices:
     """Nothing is chosen on the days that score. `ranked` is of the fitting days."""
     material, notes = regions.material, []
     regions.estimate(regions.periods == FITTING)
@@ -56,6 +58,9 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
     counts = {held: regions.counts(regions.periods == held) for held in (TUNING, SCORING)}
     with ThreadPoolExecutor(1) as meanwhile:  # The driver would otherwise only wait for the regions.
         opened = {held: meanwhile.submit(_open_days, material, held, counts[held], fleet) for held in counts}
+        expected_min = collect_expected(regions, [], waits.where(material.period[waits.day] == FITTING))["fleet"]
+        unseen = waits.where(material.period[waits.day] != FITTING)
+        forecasts = meanwhile.submit(check_forecasts, unseen, material.streets.network, material.calendar, expected_min)
         nu, orders = _choose_nu(regions, settings, ranked)
         has_signal = (orders[nu][TUNING]["z"] or 0) >= MIN_SIGNAL_Z
         recipes = default_recipes(settings, has_signal)
@@ -87,6 +92,7 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
         "nu": nu,
         "ordering_by_nu": {str(one): order[TUNING]["share_in_order"] for one, order in orders.items()},
         "strategies": table,
+        "forecasts": forecasts.result(),
         "markets": describe_markets(markets, usual, rows, default, adoption),
     }
     return Choices(recipes, nu, trial, notes)
