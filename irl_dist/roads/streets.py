@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.roads.bearings import U_TURN_DEG, end_bearings, turn_deg
 from irl_dist.roads.components import components
 from irl_dist.roads.network import Network
 
@@ -43,14 +44,16 @@ class Streets:
     def advised_turn(self) -> Bools:
         """[turns]: the open turns, less those that make a U-turn or lead to one wherever there is another way."""
         network, source, target = self.network, self.network.turn_from, self.network.turn_to
-        onward = self.open_turn & ~network.u_turn & self.core[source]
+        enters_deg, leaves_deg = end_bearings(network)
+        u_turn = network.u_turn | (np.abs(turn_deg(leaves_deg[source], enters_deg[target])) > U_TURN_DEG)
+        onward = self.open_turn & ~u_turn & self.core[source]
         label = components(source[onward], target[onward], len(network), "strong")
         through = label == np.bincount(label).argmax()
         if through.sum() < MIN_THROUGH_SHARE * self.core.sum() or through.sum() < 2:
             through = self.core
         # One U-turn outweighs any way round.
         u_turn_m = network.length_m.sum(dtype=np.float64)
-        cost_m = np.where(self.open_turn, network.length_m[source] + u_turn_m * network.u_turn, np.inf)
+        cost_m = np.where(self.open_turn, network.length_m[source] + u_turn_m * u_turn, np.inf)
         away_m = _cost_by_turns(network, cost_m, through)
         by_turn = cost_m + away_m[target]
         best = np.full(len(network), np.inf)
