@@ -19,6 +19,7 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.compiling import kernel
 from irl_dist.fleet.activity import MAX_SEARCH_MIN, PATIENCE_MIN
 from irl_dist.planning.sampling import draw_turn, uniform
+from irl_dist.roads.streets import normalised
 from irl_dist.store.edition import Edition, LiveDemand
 
 SAMPLES = 16  # Four lose about two points of the gain.
@@ -41,7 +42,7 @@ class Prospects(NamedTuple):
     def of(cls, edition: Edition, strategy: str, demand: LiveDemand | None) -> "Prospects":
         network, planned = edition.network, edition.strategy(strategy)
         weights = (planned.probability + np.float32(LEAST_PROBABILITY)) * edition.streets.advised_turn[:, None]
-        policy = by_slot(weights / edition.streets.per_road(weights)[network.turn_from])
+        policy = by_slot(normalised(network.turn_start, weights))
         if demand is None:
             return cls(policy, *[np.zeros(planned.value.T.shape, np.float32)] * 3)
         hails = np.empty(planned.value.T.shape, np.float32)
