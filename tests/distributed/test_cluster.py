@@ -200,4 +200,4 @@ def test_submitted_jobs_use_every_node_and_share_nothing_but_s3(town, town_store
             every_node = sorted(cluster.nodes.node_pids)
             assert summary["run"]["nodes"] == {"ingest": every_node, "regions": every_node}
             assert model_of(summary["store"]) == model_of(town_store)
-        assert list(submit(*night)["run"]["seconds"]) == ["Planning"]
+        assert submit(*night)["outcome"] == "unchanged"
