@@ -19,10 +19,10 @@ from tests.fixtures import assert_only_loopback, files_of, is_alive, model_of, r
 
 STEPS = ["Reading", "Matching", "Ranking", "Fitting regions", "Trial", "Solving regions", "Writing"]
 BUSY = {
-    "Reading": "ray::_Actor.call",
-    "Matching": "ray::_Actor.call",
-    "Fitting regions": "ray::_Actor.call",
-    "Solving regions": "ray::_Actor",
+    "Reading": "ray::RegionActor.call",
+    "Matching": "ray::RegionActor.call",
+    "Fitting regions": "ray::RegionActor",
+    "Solving regions": "ray::RegionActor",
 }
 
 
@@ -123,7 +123,7 @@ def test_of_two_runs_at_once_one_publishes_and_the_other_is_turned_away(town, to
     with started("train", *flags(town, tmp_path), cluster=cluster) as first:
         first.await_step("Reading")
         with started("nightly", *flags(town, tmp_path), cluster=cluster) as second:
-            holder = catch_worker(first, cluster.nodes.node_pids.values(), "ray::_Actor.call")
+            holder = catch_worker(first, cluster.nodes.node_pids.values(), "ray::RegionActor.call")
             try:
                 code, _, log = second.finish()
             finally:

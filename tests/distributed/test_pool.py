@@ -61,8 +61,8 @@ def test_a_node_without_this_release_is_named(local_ray, monkeypatch, tmp_path, 
         handle.call.remote(change_site)
         return handle
 
-    actor = pools._Actor
-    monkeypatch.setattr(pools, "_Actor", types.SimpleNamespace(remote=on_another_site))
+    actor = pools.RegionActor
+    monkeypatch.setattr(pools, "RegionActor", types.SimpleNamespace(remote=on_another_site))
     with closing(Pool(1)) as pool, pytest.raises(InputError, match=f"The Ray node .* {complaint}"):
         pool.map(abs, [(0,)])
 
