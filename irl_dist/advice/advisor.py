@@ -12,9 +12,10 @@ import numpy as np
 
 from irl_dist.advice.directions import Directions, compass
 from irl_dist.advice.moments import MAX_UNIX_S, MIN_UNIX_S
+from irl_dist.advice.queues import GO_BACK, AtQueue, Queues
 from irl_dist.advice.record import Record
 from irl_dist.advice.routes import Guide, Routes, by_slot, find_routes, turning_back
-from irl_dist.arrays import Floats, Ints
+from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.fleet.calendar import Calendar
 from irl_dist.roads.roadmap import RoadMap, WayBack
@@ -36,6 +37,15 @@ class Question(NamedTuple):
     seed: int  # from `route_seed`
 
 
+class Whereabouts(NamedTuple):
+    """What an answer needs to know of each cab, beside its route."""
+
+    local_s: Ints
+    offsets_m: Floats  # along its first road
+    ways_back: dict[int, WayBack]  # for those off the map
+    at_queue: AtQueue
+
+
 class Advisor:
     """Holds all that it needs in memory, but for strategies that are not listed."""
 
@@ -50,6 +60,7 @@ class Advisor:
         self._slot_of_quarter = lru_cache(maxsize=1024)(partial(_slot_of_quarter, self.calendar))
         minutes, chance, no_policy = self.forecast.minutes, self.forecast.chance, np.zeros((0, 0))
         self._guide = Guide.of(self.network, edition.streets.advised_turn, minutes, chance, no_policy)
+        self.queues = Queues(edition, self.map, self._guide)
         reverse, turns_back = self.network.reverse, turning_back(edition.streets)
         # For a cab with no heading: each road, or the other side of its street if only that needs no U-turn.
         crosses = turns_back & (reverse >= 0) & self.forecast.core[reverse] & ~turns_back[reverse]
@@ -66,18 +77,34 @@ class Advisor:
         """The slots of Unix times."""
         return np.array(list(map(self._slot_of_quarter, (time_s // QUARTER_S).tolist())), np.int64)
 
-    def locate(self, lat: Floats, lon: Floats, heading: Floats) -> tuple[Ints, Floats]:
+    def locate(self, x: Floats, y: Floats, heading: Floats) -> tuple[Ints, Floats]:
         """Each cab's road, or -1 off the map, and the metres along it."""
-        roads, offsets_m, _ = self.map.snap(*self.map.project(lat, lon), heading)
+        roads, offsets_m, _ = self.map.snap(x, y, heading)
         crosses = ~np.isfinite(heading) & (roads >= 0) & (self.easier_side[roads] != roads)
         offsets_m[crosses] = np.maximum(self.network.length_m[roads[crosses]] - offsets_m[crosses], 0)
         roads[crosses] = self.easier_side[roads[crosses]]
         return roads, offsets_m
 
-    def advise(self, questions: Sequence[Question], strategy: str | None) -> list[Record | InputError]:
-        """The answer to each question, or why there is none."""
+    def find_routes(self, strategy: str | None, roads: Ints, slots: Ints, seeds: Ints, at_queue: AtQueue) -> Routes:
+        routes = find_routes(self.guide(strategy), roads, slots, seeds)
+        return self.queues.lead(routes, at_queue, slots) if is_planned(strategy) else routes
+
+    def expected_minutes(self, strategy: str | None, roads: Ints, slots: Ints, at_queue: AtQueue) -> Floats:
+        """From these roads to a pickup."""
+        expected_min = self.edition.strategy(strategy).expected_min[roads, slots].astype(np.float64)
+        if is_planned(strategy):
+            for cab, queue, action in zip(*at_queue, strict=True):
+                options = self.queues.describe(queue, action, slots[cab])
+                expected_min[cab] = options["go_back" if action == GO_BACK else "stay"].minutes
+        return expected_min
+
+    def advise(
+        self, questions: Sequence[Question], strategy: str | None, has_joined: Bools | None = None
+    ) -> list[Record | InputError]:
+        """The answer to each question, or why there is none. `has_joined` marks cabs that already wait in a queue."""
         lat, lon, heading, local_s, seeds = map(np.array, zip(*questions, strict=True))
-        roads, offsets_m = self.locate(lat, lon, heading)
+        (x, y), slots = self.map.project(lat, lon), self.calendar.slots(local_s.astype(np.float64))
+        roads, offsets_m = self.locate(x, y, heading)
         ways_back, refused = {}, {}
         for cab in np.flatnonzero(roads < 0).tolist():
             try:
@@ -85,8 +112,9 @@ class Advisor:
                 roads[cab], offsets_m[cab] = way.road, way.offset_m
             except InputError as error:
                 refused[cab] = error
-        routes = find_routes(self.guide(strategy), roads, self.calendar.slots(local_s.astype(np.float64)), seeds)
-        answers = self.answers(routes, local_s, offsets_m, strategy, ways_back)
+        at_queue = self.queues.decide(self.queues.find(x, y), x, y, slots, has_joined)
+        routes = self.find_routes(strategy, roads, slots, seeds, at_queue)
+        answers = self.answers(strategy, routes, Whereabouts(local_s, offsets_m, ways_back, at_queue))
         return [answer or refused[cab] for cab, answer in enumerate(answers)]
 
     def way_back(self, lat: float, lon: float) -> WayBack:
@@ -95,15 +123,59 @@ class Advisor:
             return way
         return way._replace(road=other, offset_m=max(float(self.network.length_m[other]) - way.offset_m, 0))
 
-    def answers(
-        self, routes: Routes, local_s: Ints, offsets_m: Floats, strategy: str | None, ways_back: dict[int, WayBack]
-    ) -> list[Record | None]:
+    def answers(self, strategy: str | None, routes: Routes, cabs: Whereabouts) -> list[Record | None]:
         """What `advise --json` prints for each route, or None for an empty one."""
-        edition, forecast, calendar = self.edition, self.forecast, self.calendar
-        slots, hours = calendar.slots(local_s.astype(np.float64)), (local_s // 3600).tolist()
+        edition, calendar = self.edition, self.calendar
+        slots, hours = calendar.slots(cabs.local_s.astype(np.float64)), (cabs.local_s // 3600).tolist()
         cells = routes.roads, np.repeat(slots, np.diff(routes.start))
         length_m = _rounded(self.network.length_m[routes.roads], 1)
-        described = [
+        described = self._describe(*cells, length_m)
+        # Waiting is weighed against driving on from the stand.
+        wait_min, cruising_min = self.forecast.wait_min[cells], edition.strategy(strategy).expected_min[cells][1:]
+        waits, first_roads = (wait_min[:-1] < cruising_min).tolist(), np.append(routes.roads, 0)[routes.start[:-1]]
+        expected = _rounded(self.expected_minutes(strategy, first_roads, slots, cabs.at_queue), 2)
+        chances, behind_m = _rounded(routes.chance, 4), cabs.offsets_m.tolist()
+        at_queue = {cab: (queue, action) for cab, queue, action in np.transpose(cabs.at_queue).tolist()}
+        names, coarse = calendar.names, calendar.coarse.tolist()
+        source = {"strategy": strategy or edition.strategies[0], "version": edition.version.id}
+        source["last_day"] = edition.details["last_day"]
+        answers: list[Record | None] = [None] * len(slots)
+        for cab, ((first, end), slot) in enumerate(zip(pairwise(routes.start.tolist()), slots.tolist(), strict=True)):
+            if first == end:
+                continue
+            stand, way, queued = None, cabs.ways_back.get(cab), at_queue.get(cab)
+            if not queued and True in waits[first : end - 1]:
+                place = waits.index(True, first)
+                stand = Record(
+                    edge_id=described[place].edge_id,
+                    name=described[place].name,
+                    place=self.directions.place(routes.roads[place]),
+                    wait_minutes=round(float(wait_min[place]), 2),
+                    cruising_minutes=round(float(cruising_min[place]), 2),
+                )
+            answers[cab] = answer = Record(
+                route=described[first:end],
+                steps=self.directions.steps(routes.roads[first:end], length_m[first:end], behind_m[cab], way),
+                expected_minutes=expected[cab],
+                pickup_chance=chances[cab],
+                stand=stand,
+                queue=queued and self.queues.describe(*queued, slot),
+                off_map=way and describe_way_back(way),
+                slot=names[coarse[slot]],
+                fine_slot=names[slot],
+                **source,
+                age_days=(age := self._age_days(hours[cab])),
+                stale=is_stale(age),
+            )
+            if queued and is_planned(strategy):
+                self.queues.reword(answer.steps, *queued)
+            elif way:
+                answer["expected_minutes"] = round(expected[cab] + answer.off_map.minutes, 2)
+        return answers
+
+    def _describe(self, roads: Ints, slots: Ints, length_m: list[float]) -> list[Record]:
+        figures = _rounded(self.forecast.minutes[roads, slots], 2), _rounded(self.forecast.chance[roads, slots], 4)
+        return [
             Record(
                 edge_id=edge_id,
                 name=name,
@@ -113,48 +185,14 @@ class Advisor:
                 geometry={"type": "LineString", "coordinates": line},
             )
             for (edge_id, name, line), metres, minutes, chance in zip(
-                self.map.describe(routes.roads),
-                length_m,
-                _rounded(forecast.minutes[cells], 2),
-                _rounded(forecast.chance[cells], 4),
-                strict=True,
+                self.map.describe(roads), length_m, *figures, strict=True
             )
         ]
-        expected_min, wait_min = edition.strategy(strategy).expected_min[cells], forecast.wait_min[cells]
-        # Waiting is weighed against driving on from the stand.
-        waits = np.append(wait_min[:-1] < expected_min[1:], False).tolist()
-        expected, chances, behind_m = _rounded(expected_min, 2), _rounded(routes.chance, 4), offsets_m.tolist()
-        names, coarse = calendar.names, calendar.coarse.tolist()
-        source = {"strategy": strategy or edition.strategies[0], "version": edition.version.id}
-        source["last_day"] = edition.details["last_day"]
-        answers: list[Record | None] = []
-        for cab, ((first, end), slot) in enumerate(zip(pairwise(routes.start.tolist()), slots.tolist(), strict=True)):
-            if first == end:
-                answers.append(None)
-                continue
-            stand, way = None, ways_back.get(cab)
-            if True in waits[first : end - 1]:
-                place = waits.index(True, first)
-                stand = Record(edge_id=described[place].edge_id, name=described[place].name)
-                stand["place"] = self.directions.place(routes.roads[place])
-                stand.update(wait_minutes=round(float(wait_min[place]), 2), cruising_minutes=expected[place + 1])
-            answer = Record(
-                route=described[first:end],
-                steps=self.directions.steps(routes.roads[first:end], length_m[first:end], behind_m[cab], way),
-                expected_minutes=expected[first],
-                pickup_chance=chances[cab],
-                stand=stand,
-                off_map=way and describe_way_back(way),
-                slot=names[coarse[slot]],
-                fine_slot=names[slot],
-                **source,
-                age_days=(age := self._age_days(hours[cab])),
-                stale=is_stale(age),
-            )
-            if way:
-                answer["expected_minutes"] = round(expected[first] + answer.off_map.minutes, 2)
-            answers.append(answer)
-        return answers
+
+
+def is_planned(strategy: str | None) -> bool:
+    """Whether a strategy is advice, and not a record of what the fleet's drivers do."""
+    return strategy != "fleet"
 
 
 def describe_way_back(way: WayBack) -> Record:

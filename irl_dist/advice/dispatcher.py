@@ -11,12 +11,13 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from irl_dist import ragged
-from irl_dist.advice.advisor import Advisor, Question, route_seed
+from irl_dist.advice.advisor import Advisor, Question, Whereabouts, is_planned, route_seed
 from irl_dist.advice.clock import SILENT_S, FleetClock
 from irl_dist.advice.coordination import Prospects, renew_routes
 from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, drop_routes
 from irl_dist.advice.model import Model
 from irl_dist.advice.positions import as_ids, check_positions
+from irl_dist.advice.queues import GO_BACK, AtQueue
 from irl_dist.advice.record import Record
 from irl_dist.advice.routes import Guide, Routes
 from irl_dist.advice.tracking import Chart, Verdict, track
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 
 MAX_CABS = 100_000  # More than any city has. Each takes about half a kilobyte.
 FORGET_S = 3600.0  # A silent cab stays on the office's map for this long.
+QUEUE_SILENT_S = 3 * 3600.0  # A cab in a queue often stops reporting, and few queues take longer than this.
+JOINED_S = 600.0  # A cab that is still at a queue after this long has joined it: driving away takes less.
 SWEEP_S = 60.0  # How often silent cabs are looked for. A wrong jump of the clock is undone sooner.
 
 STATUSES = ("vacant", "occupied", "off_map", "silent", "unknown")
@@ -81,11 +84,11 @@ class _Plan:
         edition, road_map = advisor.edition, advisor.map
         self.advisor, self.strategy, self.notice = advisor, strategy or edition.strategies[0], None
         self.guide = guide = advisor.guide(self.strategy)
-        if self.strategy != "fleet" and advisor.demand(self.strategy) is None:
+        if is_planned(self.strategy) and advisor.demand(self.strategy) is None:
             self.strategy, self.notice = "fleet", RETRAIN
             log.warning("Version %s: %s", edition.version.id, RETRAIN)
         self.prospects = Prospects.of(edition, self.strategy, advisor.demand(self.strategy))
-        self.directions = advisor.directions  # built now, so that no request waits for them
+        self.built = advisor.directions, advisor.queues.towards  # now, so that no request waits for them
         shapes = road_map.grid.segments, road_map.segment_start
         self.chart = Chart(guide.turn_start, guide.turn_to, guide.roads, *shapes, road_map.core, advisor.easier_side)
 
@@ -192,8 +195,9 @@ class Dispatcher:
             plan, numbers = self._current(), self._look_up(ids)
             statuses = np.where(numbers < 0, UNKNOWN, self._statuses(cabs := self._state.cabs.take(numbers)))
             vacant = statuses == VACANT
-            slots = plan.advisor.slots_at(cabs["time_s"][vacant])
-            renew_routes(plan.guide, plan.prospects, self._state, numbers[vacant], slots)
+            cruising = vacant & ~self._is_led(cabs)
+            slots = plan.advisor.slots_at(cabs["time_s"][cruising])
+            renew_routes(plan.guide, plan.prospects, self._state, numbers[cruising], slots)
             version = plan.advisor.edition.version.id
             return LiveAdvice(*self._routes(numbers, vacant), version, plan.notice, statuses, plan.advisor.map.ids)
 
@@ -211,15 +215,19 @@ class Dispatcher:
             plan, (status,) = self._plan, advice.status
             cabs = self._state.cabs.take([self._numbers[name]] if name in self._numbers else np.zeros(0, int))
             position = self._position(cabs) if len(cabs) else None
+            at_queue = self._at_queue(cabs)
         advisor, found = plan.advisor, None
         local_s = advisor.calendar.local_s(cabs["time_s"]).astype(np.int64)
         if status == "vacant":
             lucky = 1 - np.prod(1 - advisor.forecast.chance[advice.roads, advisor.slots_at(cabs["time_s"])])
             routes = Routes(advice.start, advice.roads, np.array([lucky]))
-            (found,) = advisor.answers(routes, local_s, cabs["offset_m"], plan.strategy, {})
+            (found,) = advisor.answers(plan.strategy, routes, Whereabouts(local_s, cabs["offset_m"], {}, at_queue))
         elif status == "off_map":
             seed = route_seed(self._seed, name, int(local_s[0]))
-            (way,) = advisor.advise([Question(cabs["lat"][0], cabs["lon"][0], np.nan, local_s[0], seed)], plan.strategy)
+            question = Question(cabs["lat"][0], cabs["lon"][0], np.nan, local_s[0], seed)
+            (way,) = advisor.advise(
+                [question], plan.strategy, at_queue.action != GO_BACK if len(at_queue.cabs) else None
+            )
             found = None if isinstance(way, InputError) else way
         answer = found or Record(route=[], steps=[], version=advice.version)
         answer.update(vehicle=name, status=status, position=position, notice=plan.notice)
@@ -280,6 +288,7 @@ class Dispatcher:
     def _track(self, fixes: NDArray[np.void]) -> Ints:
         vacant_x = np.where(fixes["occupied"], np.nan, fixes["x"])
         fixes["road"], _, fixes["distance_m"] = self._plan.advisor.map.snap(vacant_x, fixes["y"], fixes["heading"])
+        fixes["queue"] = self._plan.advisor.queues.find(vacant_x, fixes["y"])
         return track(self._plan.chart, self._state, fixes, self._clock.time_s, self._noise)
 
     def _last_heard_s(self, ids: list[str]) -> Floats:
@@ -294,7 +303,7 @@ class Dispatcher:
         if name not in self._numbers and len(self._numbers) < len(self._state.cabs):
             self._numbers[name] = number = self._free.pop() if self._free else len(self._numbers)
             cab = self._state.cabs[number]
-            cab["road"], cab["draws"] = -1, route_seed(self._seed, name, 0)
+            cab["road"], cab["queue"], cab["draws"] = -1, -1, route_seed(self._seed, name, 0)
         return self._numbers.get(name, -1)
 
     def _silence_s(self, cabs: NDArray[np.void]) -> Floats:
@@ -306,24 +315,43 @@ class Dispatcher:
 
     def _statuses(self, cabs: NDArray[np.void]) -> Ints:
         heard = np.where(cabs["occupied"], OCCUPIED, np.where(cabs["road"] < 0, OFF_MAP, VACANT))
-        return np.where(self._silence_s(cabs) > SILENT_S, SILENT, heard)
+        return np.where(self._silence_s(cabs) > np.where(cabs["queue"] < 0, SILENT_S, QUEUE_SILENT_S), SILENT, heard)
 
     def _sweep(self, forget_s: float) -> None:
         """Withdraw the routes of silent cabs, and forget those that have been silent for so long."""
         cabs, self._swept_s = self._state.cabs[: len(self._numbers) + len(self._free)], self._clock.time_s
         silence_s = self._silence_s(cabs)
         drop_routes(self._state, self._plan.guide.roads, np.flatnonzero((silence_s > SILENT_S) & (cabs["stops"] > 0)))
-        if gone := np.flatnonzero(silence_s > forget_s).tolist():
+        if gone := np.flatnonzero(silence_s > np.where(cabs["queue"] < 0, forget_s, QUEUE_SILENT_S)).tolist():
             cabs["time_s"][gone] = np.nan
             self._free += gone
             stays = np.isfinite(cabs["time_s"]).tolist()
             self._numbers = {name: number for name, number in self._numbers.items() if stays[number]}
 
+    def _is_led(self, cabs: NDArray[np.void]) -> Bools:
+        """Whether each cab's route is the way to stay in a queue or to leave it."""
+        return (cabs["queue"] >= 0) & is_planned(self._plan.strategy)
+
+    def _at_queue(self, cabs: NDArray[np.void]) -> AtQueue:
+        """The choice is that of the time when the cab arrived, so it does not change while the cab acts on it."""
+        advisor, queued = self._plan.advisor, cabs["queue"] >= 0
+        slots = np.zeros(len(cabs), np.int64)
+        slots[queued] = advisor.slots_at(cabs["queued_s"][queued])
+        has_joined = self._clock.time_s - cabs["queued_s"] >= JOINED_S
+        return advisor.queues.decide(cabs["queue"], cabs["x"], cabs["y"], slots, has_joined)
+
     def _routes(self, numbers: Ints, wanted: Bools) -> tuple[Ints, Ints]:
         """Where each cab's route starts, and the roads that are left of them."""
-        step = self._state.cabs["step"][numbers]
-        counts = (self._state.cabs["stops"][numbers] - step) * wanted
-        return ragged.starts(counts), self._state.stops["road"][ragged.spans(numbers * ROUTE_ROADS + step, counts)]
+        cabs = self._state.cabs.take(numbers)
+        is_led = wanted & self._is_led(cabs)
+        counts = np.where(is_led, 1, (cabs["stops"] - cabs["step"]) * wanted)
+        start = ragged.starts(counts)
+        roads = self._state.stops["road"][ragged.spans(numbers * ROUTE_ROADS + cabs["step"], counts)]
+        if is_led.any():
+            roads[start[:-1][is_led]], cabs["queue"] = cabs["road"][is_led], np.where(is_led, cabs["queue"], -1)
+            unled = Routes(start, roads, np.zeros(len(cabs)))
+            start, roads, _ = self._plan.advisor.queues.lead(unled, self._at_queue(cabs), 0 * numbers)
+        return start, roads
 
     def _position(self, cabs: NDArray[np.void]) -> Record:
         lat, lon, time_s = cabs[["lat", "lon", "time_s"]].item()
@@ -346,7 +374,10 @@ class Dispatcher:
         cabs = self._state.cabs[: len(self._numbers) + len(self._free)]
         heading = _headings(cabs, old.guide)  # A cab keeps its direction, which it may have shown only by moving.
         x, y = cabs["x"], cabs["y"] = advisor.map.project(cabs["lat"], cabs["lon"])
-        cabs["road"], cabs["offset_m"], _ = advisor.map.snap(np.where(cabs["occupied"], np.nan, x), y, heading)
+        x = np.where(cabs["occupied"], np.nan, x)
+        cabs["road"], cabs["offset_m"], _ = advisor.map.snap(x, y, heading)
+        queue = advisor.queues.find(x, y)
+        cabs["queued_s"], cabs["queue"] = np.where(cabs["queue"] < 0, cabs["time_s"], cabs["queued_s"]), queue
         cabs["stops"] = cabs["step"] = 0
         if advisor.network.fingerprint == old.advisor.network.fingerprint:
             self._state.junctions["passed_s"] = before.junctions["passed_s"]

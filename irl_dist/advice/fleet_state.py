@@ -20,8 +20,10 @@ CAB = np.dtype(
         ("time_s", np.float64),  # of its last position, by its own clock; NaN for an unused entry
         ("heard_s", np.float64),  # by the fleet's clock
         *((name, np.float64) for name in ("lat", "lon", "x", "y", "heading", "offset_m")),
+        ("queued_s", np.float64),  # since when it has been vacant at its queue
         ("draws", np.int64),  # the counter of its random numbers
         ("road", np.int32),  # -1 if occupied or off the map
+        ("queue", np.int32),  # or -1
         ("stops", np.int32),  # of its route, or 0
         ("step", np.int32),  # the stop that it is on
         ("occupied", np.bool_),

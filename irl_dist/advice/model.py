@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from irl_dist.advice.advisor import Advisor, Question, route_seed
 from irl_dist.advice.moments import Moment, clock_s
 from irl_dist.advice.record import Record
-from irl_dist.advice.routes import find_routes
 from irl_dist.arrays import Floats
 from irl_dist.columns import to_arrow, to_lists
 from irl_dist.errors import InputError
@@ -142,7 +141,9 @@ class Model:
         BatchAdvice
         """
         advisor = self.advisor
-        first = advisor.locate(*as_positions(lat, lon, heading))[0]
+        lats, lons, headings = as_positions(lat, lon, heading)
+        x, y = advisor.map.project(lats, lons)
+        first = advisor.locate(x, y, headings)[0]
         times: list[Any] = list(time) if np.iterable(time) and not isinstance(time, str) else [time]
         if len(times) not in (1, len(first)) or (vehicle is not None and len(vehicle) != len(first)):
             raise InputError(f"There are {len(first)} positions. Give as many vehicles, and as many times or one.")
@@ -152,9 +153,10 @@ class Model:
             seeds = np.array([route_seed(seed, *cab) for cab in zip(vehicle, local_s.tolist(), strict=True)])
         else:
             seeds = (seed is not None) * (route_seed(seed, None, 0) + (np.arange(len(first)) << 32))
-        routes = find_routes(advisor.guide(strategy), first, slots, seeds)
+        at_queue = advisor.queues.decide(advisor.queues.find(x, y), x, y, slots)
+        routes = advisor.find_routes(strategy, first, slots, seeds, at_queue)
         found = np.where(first < 0, np.nan, 1.0)
-        expected_min = found * advisor.edition.strategy(strategy).expected_min[first, slots]
+        expected_min = found * advisor.expected_minutes(strategy, first, slots, at_queue)
         ids = to_lists(advisor.map.ids.take(to_arrow(routes.roads)), routes.start)
         return BatchAdvice(ids, expected_min, found * routes.chance, advisor.edition.version.id)
 

@@ -56,7 +56,7 @@ class Chart(NamedTuple):
 FIX = np.dtype(
     [
         *((name, np.float64) for name in ("time_s", "lat", "lon", "x", "y", "heading", "distance_m")),
-        *((name, np.int32) for name in ("cab", "road")),
+        *((name, np.int32) for name in ("cab", "road", "queue")),
         ("occupied", np.bool_),
     ],
     align=True,
@@ -98,6 +98,8 @@ def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Fl
                 _mark_trail(chart, state.junctions, cab, fix, road, trail)
         elif cab.stops:
             drop_route(state, chart.roads, fix.cab)
+        if fix.queue != cab.queue:
+            cab.queue, cab.queued_s = fix.queue, fix.time_s
         cab.time_s, cab.heard_s, cab.occupied, cab.heading = fix.time_s, clock_s, fix.occupied, fix.heading
         cab.lat, cab.lon, cab.x, cab.y, cab.road, cab.offset_m = fix.lat, fix.lon, fix.x, fix.y, road, offset_m
         if cab.stops:

@@ -54,7 +54,7 @@ class Streets:
         # One U-turn outweighs any way round.
         u_turn_m = network.length_m.sum(dtype=np.float64)
         cost_m = np.where(self.open_turn, network.length_m[source] + u_turn_m * u_turn, np.inf)
-        away_m = _cost_by_turns(network, cost_m, through)
+        away_m = cost_by_turns(network, cost_m, through)
         by_turn = cost_m + away_m[target]
         best = np.full(len(network), np.inf)
         np.minimum.at(best, source, by_turn)
@@ -80,10 +80,11 @@ def by_road(turn_start: Ints, by_turn: Floats) -> Floats:
 
 def cost_to(network: Network, road_cost: Floats, goals: Bools) -> Floats:
     """The least cost from the start of each road to the start of a goal, by legal turns."""
-    return _cost_by_turns(network, road_cost[network.turn_from], goals)
+    return cost_by_turns(network, road_cost[network.turn_from], goals)
 
 
-def _cost_by_turns(network: Network, turn_cost: Floats, goals: Bools) -> Floats:
+def cost_by_turns(network: Network, turn_cost: Floats, goals: Bools) -> Floats:
+    """`cost_to`, where each turn has a cost that includes the road it leaves."""
     steps = (turn_cost, network.turn_to, network.turn_start)
     backwards = csr_array(steps, shape=(len(network), len(network))).T
     return dijkstra(backwards, indices=np.flatnonzero(goals), min_only=True)

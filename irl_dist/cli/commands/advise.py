@@ -53,11 +53,17 @@ def command(
 
 
 def print_advice(advice: Any) -> None:
+    if queue := advice.queue:
+        unit = " km" if queue.takings_unit == "km" else ""
+        print(f"At this queue: {queue.advice}.")
+        for words, option in {"Staying": queue.stay, "Going back": queue.go_back}.items():
+            if option:
+                takings = f"{option.takings_per_hour:,.1f}{unit} of fares an hour"
+                print(f"{words} takes about {option.minutes:.0f} min to a passenger, and brings {takings}.")
+        print()
     print_steps(advice.steps)
-    print(
-        f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. "
-        f"Expected search: {advice.expected_minutes:.1f} min."
-    )
+    chance = "" if queue else f"Chance of a pickup on this route: {advice.pickup_chance:.0%}. "
+    print(f"{chance}Expected search: {advice.expected_minutes:.1f} min.")
     if stand := advice.stand:
         print(
             f"Wait at the stand {stand.place}: about {stand.wait_minutes:.1f} min, "
