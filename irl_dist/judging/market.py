@@ -97,11 +97,11 @@ class Market:
     def drive(self, driving: Driving, duties: Duties, follows: Bools, seed: int) -> Sums:
         """Each duty's sums. Runs with one seed meet the same random numbers."""
         sums = Sums(*np.zeros((4, len(follows))))
-        _drive(*map(_read_only, (driving, self.passengers, self.sight, duties)), follows.copy(), seed, sums)
+        _drive(*map(read_only, (driving, self.passengers, self.sight, duties)), follows.copy(), seed, sums)
         return sums
 
 
-def _read_only(arrays: Any) -> Any:
+def read_only(arrays: Any) -> Any:
     """As Ray hands them over, so that the kernel is compiled once."""
     return arrays._make(np.broadcast_to(array, array.shape) for array in arrays)
 

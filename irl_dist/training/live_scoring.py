@@ -1,0 +1,73 @@
+"""Scores live advice in the three markets, through the same `Dispatcher` that a fleet would run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from irl_dist.advice.dispatcher import Dispatcher
+from irl_dist.advice.model import Model
+from irl_dist.arrays import Bools
+from irl_dist.judging.gains import gain_rows, tally
+from irl_dist.judging.live_market import Conditions, drive_live
+from irl_dist.judging.market import Duties, Market, Sums
+from irl_dist.judging.markets import Markets
+from irl_dist.training.scoring import Unseen
+
+LIVE_DAYS = 2  # The fewest that give an interval. A day costs 4,320 calls of the dispatcher in each market and share.
+IDEAL = Conditions()
+
+
+def live_rows(
+    unseen: Unseen,
+    strategy: str,
+    shares: Sequence[float],
+    days: int = LIVE_DAYS,
+    conditions: Conditions = IDEAL,
+    searches: int = 0,
+) -> list[dict[str, Any]]:
+    """Score a strategy's live advice.
+
+    Parameters
+    ----------
+    unseen : Unseen
+    strategy : str
+    shares : sequence of float
+        Of the fleet that follows.
+    days : int
+        Drive at most so many of the unseen days, evenly spread.
+    conditions : Conditions
+    searches : int
+        Drive each market again until its followers have made about so many searches. By default, once.
+
+    Returns
+    -------
+    list of dict
+        As `gain_rows`, and `days` says how many were driven. Empty if the strategy has no live advice.
+    """
+    edition, duties = unseen.edition, unseen.markets.duties
+    if edition.live(strategy) is None:
+        return []
+    model, all_days = Model(edition.store, edition.version.id, [strategy]), int(duties.day.max()) + 1
+    days = min(days, all_days)
+    kept = np.isin(duties.day, (2 * np.arange(days) + 1) * all_days // (2 * days))
+    markets = _only(unseen.markets, kept)
+    usual = {name: Sums(*(column[kept] for column in sums)) for name, sums in unseen.unadvised.items()}
+
+    def drive(market: Market, follows: Bools, seed: int) -> Sums:
+        dispatcher = Dispatcher(model, strategy=strategy, seed=seed, max_cabs=len(follows))
+        return drive_live(markets, market, edition.network, dispatcher, follows, seed, conditions)
+
+    driven = dict(
+        zip(usual, map(partial(tally, markets, drive=drive, shares=shares, searches=searches), usual), strict=True)
+    )
+    return [row | {"days": days} for row in gain_rows(markets, usual, driven, shares, searches)]
+
+
+def _only(markets: Markets, kept: Bools) -> Markets:
+    """With only some days' duties. The other days' passengers wait in vain."""
+    duties = Duties._make(column[kept] for column in markets.duties)
+    vehicle, day = (np.unique(column, return_inverse=True)[1] for column in (duties.vehicle, duties.day))
+    return replace(markets, duties=duties._replace(vehicle=vehicle, day=day))
