@@ -10,6 +10,7 @@ from irl_dist.arrays import Bools, Ints
 from irl_dist.explaining.area import Area
 from irl_dist.explaining.model import STOP_S
 from irl_dist.fleet.activity import Activity
+from irl_dist.irl.explain.trust import HELD_OUT_SHARE
 from irl_dist.traces.runs import Passes
 
 PASSES_PER_DECISION = 10  # Many passes end outside the area, or where there is one way on.
@@ -19,6 +20,16 @@ class Decisions(NamedTuple):
     run: Ints
     move: Ints
     covered: float  # The share of the group's passes that lie in the area.
+
+
+def latest_days(activity: Activity, searches: Bools) -> Bools:
+    """[days]: the latest that hold about a quarter of these searches' passes. None if all fall on one day."""
+    passes = np.bincount(activity.day, activity.runs.passes * searches, len(activity.days))
+    driven, latest = np.flatnonzero(passes), np.zeros(len(passes), bool)
+    if len(driven) > 1:
+        share_after = 1 - np.cumsum(passes[driven])[:-1] / passes.sum()
+        latest[driven[np.abs(share_after - HELD_OUT_SHARE).argmin() + 1] :] = True
+    return latest
 
 
 def draw_decisions(

@@ -47,7 +47,7 @@ class PlaceAndTime(NamedTuple):
     drop_off: Floats  # [places], summing to 1
 
 
-class Solution(NamedTuple):
+class BackwardPass(NamedTuple):
     values: Floats  # [horizon + 1, places]
     policy: Ints  # [horizon, places]: the move to make
     onward: Floats  # [moves]: the value of what follows each, if it is made at the first step
@@ -69,14 +69,14 @@ def build_model(area: Area, conditions: Conditions, step_s: float, horizon_s: fl
     )
 
 
-def solve_model(model: PlaceAndTime, reward: Floats, policy: Ints | None = None) -> Solution:
+def solve_model(model: PlaceAndTime, reward: Floats, policy: Ints | None = None) -> BackwardPass:
     """The best plan for a reward on each move or, given a policy, that policy's values."""
     places = len(model.steps)
     values, after_leg = np.empty((model.horizon + 1, places)), np.empty(2 * places)
     values[-1] = 0
     moves = np.empty((model.horizon, places), np.uint32) if policy is None else policy
     _backward_pass(model, frozen(reward, np.float64), values, moves, after_leg, policy is None)
-    return Solution(values, moves, after_leg[model.leg])
+    return BackwardPass(values, moves, after_leg[model.leg])
 
 
 @kernel(fastmath={"contract", "nnan", "nsz", "reassoc"})

@@ -13,7 +13,8 @@ from irl_dist.irl.explain import Assessment, Limits, Study, Verdicts, assess
 
 # On noisy decisions the line search does nearly all the good, and a wider MILP only costs time.
 LIMITS = Limits(rounds=5, nodes=100, binaries=30)
-FEWEST_SHIFTS = 12  # With fewer, searches are held out and resampled instead of shifts.
+FEWEST_SHIFTS = 12  # Fewer give no steady measure of noise, so their searches are resampled instead.
+FEWEST_ON_A_SIDE = 15  # Decisions, fitted or held out. A gain of three standard errors takes about half as many.
 NEVER = 1e3  # A weight on stopping that no other reward outweighs.
 # Standard errors that make a difference more than noise. A dozen are tested at once.
 NOISE = 3.0
@@ -22,20 +23,34 @@ MIX_NOISE = 2.0  # For the single, one-sided test of two whole mixes.
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A study, and for each of its decisions the area's move, the search and the shift."""
+    """A study, and for each of its decisions the area's move, the search, the shift and the day."""
 
     study: Study
     area: Area
     move: Ints
     search: Ints
     shift: Ints
+    day: Ints
+    unseen: Bools  # whether its day is held out
+
+    def has_unseen_days(self, group: Bools) -> bool:
+        return min((group & self.unseen).sum(), (group & ~self.unseen).sum()).item() >= FEWEST_ON_A_SIDE
 
     def fit(self, group: Bools, seed: int) -> Assessment:
-        return assess(self.study, group, blocks=self._blocks(group), seed=seed, limits=LIMITS)
+        """Holds out the unseen days or, for want of them, a quarter of the shifts."""
+        held_out = self.unseen if self.has_unseen_days(group) else None
+        return assess(self.study, group, blocks=self._blocks(group), held_out=held_out, seed=seed, limits=LIMITS)
 
     def describe(self, found: Assessment) -> dict[str, Any]:
         weights, held_out = found.explanation.weights, found.held_out.positions
+        credit = self.study.judge(weights).credit
+        gain = self._gain(credit - self._goes_straight(), found)
+        needed = {name: self._gain(credit - self._credit_without(name, weights), found) for name in weights}
+        habits = [name for name in weights if gain["clear"] and needed[name]["clear"] and name != STOPPING]
         return {
+            "gain": gain,
+            "habits": sorted(habits, key=lambda name: -needed[name]["value"]),
+            "needed": needed,
             "weights": weights,
             "intervals": {
                 name: [min(low, weights[name]), max(high, weights[name])]
@@ -68,6 +83,13 @@ class Evidence:
             "held_out": {"best": self._scored(first.held_out), "worst": self._scored(second.held_out)},
         }
 
+    def _gain(self, surplus: Floats, found: Assessment) -> dict[str, Any]:
+        """The mean of a paired difference in credit, on held-out decisions. Only unseen days make it clear."""
+        judged = np.isin(np.arange(len(surplus)), found.held_out.positions)
+        gain = _difference(*self._mean(surplus, judged))
+        on_unseen_days = self.has_unseen_days(np.isin(np.arange(len(surplus)), found.decisions.positions))
+        return gain | {"clear": gain["clear"] and gain["value"] > 0 and on_unseen_days}
+
     def _mixes_differ(self, *fits: Assessment) -> bool:
         """Whether each mix suits its own held-out decisions better. Far-apart weights can act alike."""
         first, second = (self.study.judge(fit.explanation.weights).credit for fit in fits)
@@ -79,10 +101,13 @@ class Evidence:
         return self.shift if len(np.unique(self.shift[group])) >= FEWEST_SHIFTS else self.search
 
     def _mean(self, figures: Floats, group: Bools) -> tuple[float, float]:
-        """The group's mean, and that mean's variance if only blocks are independent."""
+        """The group's mean, and its variance if decisions, only blocks or only days are independent: the largest."""
         own = figures[group]
-        by_block = np.bincount(self._blocks(group)[group], own - own.mean()) / len(own)
-        return float(own.mean()), float(by_block @ by_block)
+        labels = np.arange(len(own)), self._blocks(group)[group], self.day[group]
+        return float(own.mean()), max(_variance_of_mean(own, label) for label in labels)
+
+    def _credit_without(self, name: str, weights: dict[str, float]) -> Floats:
+        return self.study.judge(weights | {name: 0.0}).credit
 
     def _credit_alone(self, name: str) -> Floats:
         """For a driver who never stops: any cost by itself would only say to stand still."""
@@ -93,14 +118,19 @@ class Evidence:
         """Drivers seldom stop or turn round, so a guess among all moves would be too easy to beat."""
         return self.area.is_ordinary[self.move] / np.maximum(self.area.ways_on(self.move), 1)
 
-    def _scored(self, verdicts: Verdicts) -> dict[str, float]:
-        area, judged = self.area, verdicts.positions
+    def _goes_straight(self) -> Bools:
+        """Whether each decision was for the straightest way on, which is the guess to beat."""
+        area = self.area
         straight = straightness(area.network, area.roads[area.place], area.roads[area.onward])
         straightest = np.lexsort((-straight, area.is_stop, area.place))[area.move_start[:-1]]
+        return np.isin(self.move, straightest)
+
+    def _scored(self, verdicts: Verdicts) -> dict[str, float]:
+        judged = verdicts.positions
         return {
             "explained": verdicts.agreement,
             "chance": float(self._chance()[judged].mean()),
-            "straightest": float(np.isin(self.move[judged], straightest).mean()),
+            "straightest": float(self._goes_straight()[judged].mean()),
             **_counts(verdicts),
         }
 
@@ -108,6 +138,12 @@ class Evidence:
 def _counts(verdicts: Verdicts) -> dict[str, int]:
     kinds = ("strict", "tied", "violated")
     return {kind: getattr(verdicts, kind) for kind in kinds} | {"total": len(verdicts)}
+
+
+def _variance_of_mean(figures: Floats, label: Ints) -> float:
+    """If figures with different labels are independent. One label alone shows no noise, and gives 0."""
+    sums = np.bincount(np.unique(label, return_inverse=True)[1], figures - figures.mean()) / len(figures)
+    return float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
 
 
 def _difference(value: float, variance: float) -> dict[str, Any]:

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from irl_dist.arrays import Bools, Ints
 from irl_dist.errors import InputError
 from irl_dist.explaining.area import Area
+from irl_dist.explaining.conclusion import conclude
 from irl_dist.explaining.conditions import slot_conditions, time_step_s
-from irl_dist.explaining.decisions import draw_decisions
+from irl_dist.explaining.decisions import draw_decisions, latest_days
 from irl_dist.explaining.layer import unexplained_layer
 from irl_dist.explaining.model import SlotModels, build_model
 from irl_dist.explaining.results import Evidence
@@ -82,6 +83,7 @@ def explain(
     candidates = _candidates(edition, options, rewards or {})
     activity = edition.days.activity(edition.calendar)
     subject, groups = _groups(edition, activity, vehicle, rank, options.time)
+    unseen = latest_days(activity, groups[0])
     area = _area(edition, activity, groups[0], own_roads=vehicle is not None)
 
     drawn = draw_decisions(area, activity, edition.days.passes(), groups, options.decisions, options.seed)
@@ -94,7 +96,8 @@ def explain(
     runs, moves = np.concatenate([(one.run, one.move) for one in drawn], axis=1)
     group = np.repeat(np.arange(len(drawn)), [len(one.run) for one in drawn])
     study, model = _study(edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min)
-    evidence = Evidence(study, area, moves, runs, activity.shift[runs])
+    day = activity.day[runs]
+    evidence = Evidence(study, area, moves, runs, activity.shift[runs], day, unseen[day])
     compares = len(drawn) > 1 and min(len(one.run) for one in drawn) >= FEWEST_DECISIONS
     with ThreadPoolExecutor(1) as meanwhile:
         comparison = meanwhile.submit(evidence.compare, group == 1, group == 2, options.seed) if compares else None
@@ -104,11 +107,13 @@ def explain(
         layer = unexplained_layer(area, moves, slots, found.decisions, vehicle)
         with _LAYER.replacing(unexplained) as scratch:
             scratch.write_text(json.dumps(layer, default=str), encoding="utf-8")
-    return {
+    held_out_days = np.unique(day[(group == 0) & unseen[day] & evidence.has_unseen_days(group == 0)])
+    result = {
         "version": edition.version.id,
         "subject": subject,
         "rewards": {name: reward.direction for name, reward in candidates.items()},
         **evidence.describe(found),
+        "held_out_days": [activity.days[one].isoformat() for one in held_out_days],
         "comparison": comparison.result() if comparison else None,
         "sample": {
             "shifts": len(np.unique(activity.shift[drawn[0].run])),
@@ -117,6 +122,7 @@ def explain(
         },
         "model": model,
     }
+    return {"conclusion": conclude(result), **result}
 
 
 def _candidates(edition: Edition, options: ExplainSettings, functions: RewardFunctions) -> dict[str, CandidateReward]:
@@ -179,7 +185,8 @@ def _study(
 ) -> tuple[Study, dict[str, Any]]:
     """The decisions, given by slot and move, in the models of their slots; and those models' sizes."""
     forecast, findings = edition.forecast, edition.findings
-    demand = Demand(forecast.minutes, forecast.chance)
+    plain = len(edition.calendar)  # Finer slots follow these.
+    demand = Demand(forecast.minutes[:, :plain], forecast.chance[:, :plain])
     step_s = time_step_s(demand.minutes[area.roads].ravel(), findings.passes[area.roads].ravel())
     slots, model_number = np.unique(slot, return_inverse=True)
     models, offered = [], []

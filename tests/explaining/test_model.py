@@ -57,7 +57,8 @@ class Town:
 
     def evidence(self, decisions):
         each = np.arange(len(decisions))
-        return Evidence(self.study(decisions), self.area, decisions % len(self.area.place), each, each // 5)
+        moves, day = decisions % len(self.area.place), each // 5 % 12
+        return Evidence(self.study(decisions), self.area, moves, each, each // 5, day, day >= 9)
 
 
 @pytest.mark.parametrize(("step_s", "horizon_s"), [(10, 1500), (25, 1500), (120, 2400), (10, 20)])

@@ -4,6 +4,7 @@ import typer
 
 from irl_dist.cli.options import AsJson, Store, Version, with_settings
 from irl_dist.cli.output import print_json, print_table
+from irl_dist.errors import printable
 from irl_dist.settings.explaining import ExplainSettings
 
 _SUMMARY = """\
@@ -11,6 +12,7 @@ _SUMMARY = """\
 {decisions[violated]:,} violated.
 The mix explains {held_out[explained]:.1%} of the {held_out[total]:,} that were held out.
 Chance is {held_out[chance]:.1%}, and always taking the straightest way gives {held_out[straightest]:.1%}.
+The mix's gain on that is {gain[value]:+z.1%}, and up to {gain[noise]:.1%} could be noise.
 The model's {model[places]:,} roads hold {sample[covered]:.0%} of the passes."""
 
 
@@ -33,6 +35,7 @@ def command(
     if as_json:
         print_json(found)
         return
+    print(printable(found["conclusion"]), end="\n\n")
     rows = [
         (
             name,
@@ -46,7 +49,8 @@ def command(
     print_table(f"What explains {found['subject']}", ("reward", "prefers", "weight", "resampled", "alone"), rows)
     print(_SUMMARY.format(**found))
     for first, *others in found["indistinct"]:
-        print(f"{first} cannot be told from {', '.join(others)}." if others else f"{first} affects no decision.")
+        fault = f"cannot be told from {', '.join(others)}" if others else "affects no decision"
+        print(printable(f"{first} {fault}."))
     if found["comparison"]:
         print()
         _print_comparison(found["comparison"])

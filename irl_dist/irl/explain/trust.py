@@ -75,6 +75,7 @@ def assess(
     among: ArrayLike | None = None,
     *,
     blocks: ArrayLike | None = None,
+    held_out: ArrayLike | None = None,
     resamples: int = RESAMPLES,
     seed: int = 0,
     limits: Limits = DEFAULT_LIMITS,
@@ -89,6 +90,8 @@ def assess(
     blocks : array_like of shape (decisions,), optional
         A label for each decision, such as its shift. Decisions that depend on each other must share one, since a
         block is never split. By default each decision is its own.
+    held_out : array_like of bool, of shape (decisions,), optional
+        The decisions to judge on, such as those of the latest days, in place of a random quarter of the blocks.
     resamples : int
     seed : int
         Of the split and the resamples.
@@ -102,7 +105,7 @@ def assess(
     Raises
     ------
     InputError
-        If an argument is malformed, or the decisions form fewer than four blocks.
+        If an argument is malformed, the decisions form fewer than four blocks, or `held_out` takes all or none.
     SolverError
         If an MDP or a programme cannot be solved.
     """
@@ -110,7 +113,9 @@ def assess(
         raise InputError(f"Cannot take {resamples} resamples. Ask for at least 1.")
     rng = np.random.default_rng(seed)
     block = block_numbers(study, blocks)
-    fitted, held_out = split(study.free(among), block, rng)
+    selected = study.free(among)
+    judged = split(selected, block, rng)[1] if held_out is None else selected & study.free(held_out)
+    fitted = selected & ~judged
     explanation = explain_study(study, fitted, limits=limits)
 
     # Near the fitted weights their successor features are right to first order, so no MDP is solved again.
@@ -123,8 +128,8 @@ def assess(
         resampled.append(search_weights(constraints.normalised(STRICT_MARGIN).contested()[0], rng, climbs=1))
     return Assessment(
         explanation,
-        held_out=study.judge(explanation.weights, held_out),
-        held_out_alone={name: study.judge({name: 1.0}, held_out) for name in study.rewards},
+        held_out=study.judge(explanation.weights, judged),
+        held_out_alone={name: study.judge({name: 1.0}, judged) for name in study.rewards},
         decisions=study.judge(explanation.weights, among),
         resampled=dict(zip(study.rewards, np.transpose(resampled), strict=True)),
     )
