@@ -1,0 +1,1 @@
+"""The HTTP service around a dispatcher, and its two pages."""
