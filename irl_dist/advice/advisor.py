@@ -1,7 +1,7 @@
 """One version's advice: from positions to routes, and from routes to answers."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
@@ -25,6 +25,8 @@ from irl_dist.store.freshness import age_days, is_stale
 REDRAW_S = 600  # A cab that asks again gets the same turns for this long, and then fresh ones.
 QUARTER_S = 900  # Slots change on a quarter-hour in every time zone.
 OFF_MAP_M_PER_MIN = 500.0  # in a straight line: 40 km/h on roads that are a third longer
+
+Describe = Callable[[Ints, Ints], list[Any]]  # from roads and their slots
 
 
 class Question(NamedTuple):
@@ -99,7 +101,11 @@ class Advisor:
         return expected_min
 
     def advise(
-        self, questions: Sequence[Question], strategy: str | None, has_joined: Bools | None = None
+        self,
+        questions: Sequence[Question],
+        strategy: str | None,
+        has_joined: Bools | None = None,
+        describe: Describe | None = None,
     ) -> list[Record | InputError]:
         """The answer to each question, or why there is none. `has_joined` marks cabs that already wait in a queue."""
         lat, lon, heading, local_s, seeds = map(np.array, zip(*questions, strict=True))
@@ -114,7 +120,7 @@ class Advisor:
                 refused[cab] = error
         at_queue = self.queues.decide(self.queues.find(x, y), x, y, slots, has_joined)
         routes = self.find_routes(strategy, roads, slots, seeds, at_queue)
-        answers = self.answers(strategy, routes, Whereabouts(local_s, offsets_m, ways_back, at_queue))
+        answers = self.answers(strategy, routes, Whereabouts(local_s, offsets_m, ways_back, at_queue), describe)
         return [answer or refused[cab] for cab, answer in enumerate(answers)]
 
     def way_back(self, lat: float, lon: float) -> WayBack:
@@ -123,13 +129,15 @@ class Advisor:
             return way
         return way._replace(road=other, offset_m=max(float(self.network.length_m[other]) - way.offset_m, 0))
 
-    def answers(self, strategy: str | None, routes: Routes, cabs: Whereabouts) -> list[Record | None]:
-        """What `advise --json` prints for each route, or None for an empty one."""
+    def answers(
+        self, strategy: str | None, routes: Routes, cabs: Whereabouts, describe: Describe | None = None
+    ) -> list[Record | None]:
+        """What `advise --json` prints for each route, or None if it is empty. `describe` lists its roads."""
         edition, calendar = self.edition, self.calendar
         slots, hours = calendar.slots(cabs.local_s.astype(np.float64)), (cabs.local_s // 3600).tolist()
         cells = routes.roads, np.repeat(slots, np.diff(routes.start))
         length_m = _rounded(self.network.length_m[routes.roads], 1)
-        described = self._describe(*cells, length_m)
+        described = (describe or self.describe)(*cells)
         # Waiting is weighed against driving on from the stand.
         wait_min, cruising_min = self.forecast.wait_min[cells], edition.strategy(strategy).expected_min[cells][1:]
         waits, first_roads = (wait_min[:-1] < cruising_min).tolist(), np.append(routes.roads, 0)[routes.start[:-1]]
@@ -146,10 +154,11 @@ class Advisor:
             stand, way, queued = None, cabs.ways_back.get(cab), at_queue.get(cab)
             if not queued and True in waits[first : end - 1]:
                 place = waits.index(True, first)
+                road = int(routes.roads[place])
                 stand = Record(
-                    edge_id=described[place].edge_id,
-                    name=described[place].name,
-                    place=self.directions.place(routes.roads[place]),
+                    edge_id=self.map.ids[road].as_py(),
+                    name=self.map.names[road].as_py(),
+                    place=self.directions.place(road),
                     wait_minutes=round(float(wait_min[place]), 2),
                     cruising_minutes=round(float(cruising_min[place]), 2),
                 )
@@ -173,7 +182,9 @@ class Advisor:
                 answer["expected_minutes"] = round(expected[cab] + answer.off_map.minutes, 2)
         return answers
 
-    def _describe(self, roads: Ints, slots: Ints, length_m: list[float]) -> list[Record]:
+    def describe(self, roads: Ints, slots: Ints) -> list[Record]:
+        """Entries of an answer's `route`."""
+        length_m = _rounded(self.network.length_m[roads], 1)
         figures = _rounded(self.forecast.minutes[roads, slots], 2), _rounded(self.forecast.chance[roads, slots], 4)
         return [
             Record(

@@ -24,10 +24,10 @@ from irl_dist.advice.tracking import Chart, Verdict, track
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import to_arrow, to_lists
 from irl_dist.errors import InputError
+from irl_dist.settings.serving import MAX_CABS
 
 log = logging.getLogger(__name__)
 
-MAX_CABS = 100_000  # More than any city has. Each takes about half a kilobyte.
 FORGET_S = 3600.0  # A silent cab stays on the office's map for this long.
 QUEUE_SILENT_S = 3 * 3600.0  # A cab in a queue often stops reporting, and few queues take longer than this.
 JOINED_S = 600.0  # A cab that is still at a queue after this long has joined it: driving away takes less.

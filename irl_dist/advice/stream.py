@@ -1,5 +1,6 @@
 """Advice for a stream of positions, as JSON lines."""
 
+import gc
 import json
 import logging
 import math
@@ -7,20 +8,25 @@ import re
 import time as clock
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedIOBase
 from typing import Any
 
+import numpy as np
 import orjson
 
 from irl_dist.advice.advisor import Advisor, Question, route_seed
 from irl_dist.advice.model import Model
 from irl_dist.advice.moments import clock_s
+from irl_dist.arrays import Ints
 from irl_dist.errors import InputError, StoreError
 
 log = logging.getLogger(__name__)
 
 REFRESH_S = 30.0  # A look at the store is one small read, but over S3 it takes as long as a thousand answers.
 MAX_LINE_BYTES = 65_536  # A position takes about a hundred. This much is also read, and answered, at a time.
+MAX_WRITTEN_ROADS = 300_000  # in their slots: a large city's busy ones, in about 100 MB
+_LINE_END = re.compile(rb"\n|\r(?=[^\n])")
 _C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")  # JSON allows these bare, but a terminal may obey them.
 
 
@@ -49,9 +55,12 @@ def advise_stream(model: Model, source: BufferedIOBase, name: str, **defaults: A
         At a line of more than `MAX_LINE_BYTES`.
     """
     refreshed, lines_before, rest, has_ended = clock.monotonic(), 0, b"", False
+    written = _WrittenRoads(model.advisor)
     while not has_ended:
         has_ended = not (arrived := source.read1(MAX_LINE_BYTES))
-        *lines, rest = (rest + (arrived or b"\n")).split(b"\n")
+        *lines, rest = _LINE_END.split(rest + (arrived or b"\n"))
+        if not lines_before and b"\0" in arrived[:4]:
+            raise InputError(f"{name} is UTF-16, or not text. Save it as UTF-8, with one JSON object on each line.")
         if len(lines[0] if lines else rest) > MAX_LINE_BYTES:
             raise InputError(
                 f"Line {lines_before + 1} of {name} is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
@@ -65,12 +74,50 @@ def advise_stream(model: Model, source: BufferedIOBase, name: str, **defaults: A
                 log.warning("Still advising from version %s. %s", model.version, error)
         numbered = {number: line for number, line in enumerate(lines, lines_before + 1) if line.strip()}
         lines_before += len(lines)
-        answers = _answer(model.advisor, numbered, defaults)
-        text = b"".join([orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE) for answer in answers])
+        if written.advisor is not model.advisor:
+            written = _WrittenRoads(model.advisor)
+        with _no_collections():
+            text = b"".join(map(_as_line, _answer(written, numbered, defaults)))
         yield _C1_CONTROL.sub(lambda found: b"\\u00%x" % found[1][0], text) if b"\xc2" in text else text
 
 
-def _answer(advisor: Advisor, lines: dict[int, bytes], defaults: dict[str, Any]) -> list[dict[str, Any]]:
+class _WrittenRoads:
+    """Roads are nine tenths of an answer, and most routes share them. So each is written as JSON once."""
+
+    def __init__(self, advisor: Advisor) -> None:
+        self.advisor = advisor
+        self._known: dict[int, orjson.Fragment] = {}
+
+    def describe(self, roads: Ints, slots: Ints) -> list[orjson.Fragment]:
+        if len(self._known) > MAX_WRITTEN_ROADS:
+            self._known.clear()
+        keys = (slots.astype(np.int64) << 32 | roads).tolist()
+        new = np.fromiter(set(keys).difference(self._known), np.int64)
+        described = self.advisor.describe(new & 0xFFFFFFFF, new >> 32)
+        # orjson's own buffers are several times as large as their text.
+        texts = (bytes(memoryview(orjson.dumps(road))) for road in described)
+        self._known.update(zip(new.tolist(), map(orjson.Fragment, texts), strict=True))
+        return list(map(self._known.__getitem__, keys))
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """A batch makes thousands of objects and frees them all. Looking for cycles among them would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _as_line(answer: dict[str, Any]) -> bytes:
+    return orjson.dumps(answer, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _answer(written: _WrittenRoads, lines: dict[int, bytes], defaults: dict[str, Any]) -> list[dict[str, Any]]:
+    advisor = written.advisor
     answers: dict[int, dict[str, Any]] = {number: {} for number in lines}
     by_strategy: dict[str | None, dict[int, Question]] = defaultdict(dict)
     for number, line in lines.items():
@@ -85,7 +132,8 @@ def _answer(advisor: Advisor, lines: dict[int, bytes], defaults: dict[str, Any])
         except InputError as error:
             answers[number].update(line=number, error=str(error))
     for strategy, questions in by_strategy.items():
-        for number, answer in zip(questions, advisor.advise(list(questions.values()), strategy), strict=True):
+        advised = advisor.advise(list(questions.values()), strategy, describe=written.describe)
+        for number, answer in zip(questions, advised, strict=True):
             answers[number].update({"line": number, "error": str(answer)} if isinstance(answer, InputError) else answer)
     return list(answers.values())
 

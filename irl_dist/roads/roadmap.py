@@ -31,7 +31,7 @@ class RoadMap:
     def __init__(self, network: Network, core: Bools) -> None:
         """`core` is the part of the network's core that avoided roads leave."""
         self.network, self.core, self.grid = network, core, build_grid(network)
-        self.ids, self._names = (whole(network.attributes[name]) for name in ("edge_id", "name"))
+        self.ids, self.names = (whole(network.attributes[name]) for name in ("edge_id", "name"))
         self.segment_start = network.point_start - np.arange(len(network) + 1)
         self._box_m = [(axis.min() - MAX_OFF_MAP_M, axis.max() + MAX_OFF_MAP_M) for axis in (network.x, network.y)]
 
@@ -61,7 +61,7 @@ class RoadMap:
             is_swapped = np.isfinite(self.project(np.array([lon], np.float64), np.array([lat], np.float64))[0]).item()
             raise InputError(
                 f"No road of the model lies within {MAX_OFF_MAP_M / 1000:.0f} km of latitude {lat}, longitude {lon}. "
-                + ("The two are swapped: give the latitude first." if is_swapped else "Use this city's own store.")
+                + ("The two are swapped." if is_swapped else "Check the position, and that the store is this city's.")
             )
         segments = self.grid.segments[self.segment_start[road] : self.segment_start[road + 1]]
         segment = segments[max(int(np.searchsorted(segments["offset_m"], offset_m)) - 1, 0)]
@@ -78,7 +78,7 @@ class RoadMap:
         own, start = ragged.spans(network.point_start[distinct], counts), ragged.starts(counts).tolist()
         points = np.column_stack([network.lon[own], network.lat[own]]).tolist()
         lines = map(points.__getitem__, map(slice, start, start[1:]))
-        ids, names = (column.take(to_arrow(distinct)).to_pylist() for column in (self.ids, self._names))
+        ids, names = (column.take(to_arrow(distinct)).to_pylist() for column in (self.ids, self.names))
         return list(map(list(zip(ids, names, lines, strict=True)).__getitem__, which.tolist()))
 
 

@@ -24,7 +24,7 @@ def live_rows(
     unseen: Unseen,
     strategy: str,
     shares: Sequence[float],
-    days: int = LIVE_DAYS,
+    days: int | Sequence[int] = LIVE_DAYS,
     conditions: Conditions = IDEAL,
     searches: int = 0,
 ) -> list[dict[str, Any]]:
@@ -36,8 +36,8 @@ def live_rows(
     strategy : str
     shares : sequence of float
         Of the fleet that follows.
-    days : int
-        Drive at most so many of the unseen days, evenly spread.
+    days : int or sequence of int
+        Drive at most so many of the unseen days, evenly spread; or else these, numbered from 0.
     conditions : Conditions
     searches : int
         Drive each market again until its followers have made about so many searches. By default, once.
@@ -45,14 +45,15 @@ def live_rows(
     Returns
     -------
     list of dict
-        As `gain_rows`, and `days` says how many were driven. Empty if the strategy has no live advice.
+        As `gain_rows`, and `days` says how many were driven. Empty for no days, or with no live advice.
     """
     edition, duties = unseen.edition, unseen.markets.duties
-    if edition.live(strategy) is None:
+    if not days or edition.live(strategy) is None:
         return []
     model, all_days = Model(edition.store, edition.version.id, [strategy]), int(duties.day.max()) + 1
-    days = min(days, all_days)
-    kept = np.isin(duties.day, (2 * np.arange(days) + 1) * all_days // (2 * days))
+    if isinstance(days, int):
+        days = sorted({(2 * day + 1) * all_days // (2 * days) for day in range(days)})
+    kept = np.isin(duties.day, days)
     markets = _only(unseen.markets, kept)
     usual = {name: Sums(*(column[kept] for column in sums)) for name, sums in unseen.unadvised.items()}
 
@@ -63,7 +64,7 @@ def live_rows(
     driven = dict(
         zip(usual, map(partial(tally, markets, drive=drive, shares=shares, searches=searches), usual), strict=True)
     )
-    return [row | {"days": days} for row in gain_rows(markets, usual, driven, shares, searches)]
+    return [row | {"days": len(days)} for row in gain_rows(markets, usual, driven, shares, searches)]
 
 
 def _only(markets: Markets, kept: Bools) -> Markets:
