@@ -42,10 +42,10 @@ def command(
         return
     if result["outcome"] == "published":
         print_summary(result)
-        if "gain" in (outgoing := result["outgoing"] or {}):
+        if markets := (outgoing := result["outgoing"] or {}).get("markets"):
             print(
-                f"On {result['date']}, which it had not seen, version {outgoing['version']} made searches "
-                f"{percent(outgoing['gain'])} shorter than the fleet's turns."
+                f"On {result['date']}, which it had not seen, version {outgoing['version']} made followers' searches "
+                f"{percent(markets['gain'])} shorter in the markets, with {markets['adoption']:.0%} following."
             )
     else:
         print_left_out(result)
