@@ -57,10 +57,9 @@ class Recording:
         """An early time with many cabs both vacant and occupied. Parked cabs alone, as at night, make none."""
         periods = sorted({period for period, _ in self._counts})
         busy = np.sqrt([(self._counts[period, False] + 1) * (self._counts[period, True] + 1) for period in periods])
-        start_s = PERIOD_S * periods[int(np.argmax(busy >= BUSY_SHARE * busy.max()))]
-        # Where the logs begin in that period, each cab needs a moment to report.
-        first_s, last_s = self.next_time_s(start_s - SILENT_S), max(part["time"][-1] for part in self._parts)
-        return max(start_s, min(first_s + LEAD_S, (first_s + last_s) / 2))
+        first_s = self.next_time_s(PERIOD_S * periods[int(np.argmax(busy >= BUSY_SHARE * busy.max()))] - 1)
+        # Halfway through the period, every cab has reported. Shorter logs keep half of their own length.
+        return first_s + min(PERIOD_S, max(part["time"][-1] for part in self._parts) - first_s) / 2
 
     def next_time_s(self, after_s: float) -> float:
         """The time of the first later fix, or infinity."""
@@ -113,7 +112,7 @@ class Replay:
                 log.info("The replay has ended. The service goes on.")
                 return
             if next_s > self._played_s + SILENT_S:  # Nobody wants to watch a night with no cabs.
-                self._played_s = next_s - speed * TICK_S / 2
+                self._played_s = next_s - 1
             self._play_until(self._played_s + speed * TICK_S)
 
     def _play_until(self, until_s: float) -> None:

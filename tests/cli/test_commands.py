@@ -23,6 +23,9 @@ def test_the_demo_trains_advises_evaluates_and_reports(tmp_path):
     assert done.returncode == 0, done.stderr
     assert all(text in done.stdout for text in ("Matched", "On three later days", "Expected search"))
     assert "<html" in (tmp_path / "demo" / "report.html").read_text()
+    store, later = (tmp_path.resolve() / "demo" / name for name in ("store", "later"))
+    assert done.stdout.splitlines()[-1] == f"irl-dist serve {store} --replay {later}"
+    assert any(later.iterdir())
 
 
 def test_the_demo_refuses_a_folder_with_someone_elses_files(tmp_path):

@@ -1,3 +1,5 @@
+import os
+import shlex
 from typing import Annotated
 
 import typer
@@ -25,6 +27,9 @@ def command(
     print(f"The learned reward's correlation with the hidden demand is {result['reward_follows_demand']:.2f}.\n")
     print_scores("On three later days", result["evaluation"]["strategies"])
     flags = " ".join(f"--{name} {value}" for name, value in result["position"].items())
-    print(f"irl-dist advise {result['train']['store']} {flags}\n")
+    store = shlex.quote(result["train"]["store"])
+    print(f"irl-dist advise {store} {flags}\n")
     print_advice(result["advice"])
     print(f"\nOpen {result['report']}")
+    later = shlex.quote(os.path.realpath(f"{result['folder']}/later"))
+    print(f"To watch the fleet live on the later days, run:\nirl-dist serve {store} --replay {later}")
