@@ -58,7 +58,11 @@ def build_grid(network: Network, cell_m: float = 100.0, margin_m: float = 0.0) -
 
 def index_segments(segments: NDArray[Any], cell_m: float, margin_m: float) -> Grid:
     """A grid as from `build_grid`, which shares the segments of another."""
-    span_m = max(np.ptp(segments["x"]), np.ptp(segments["y"])) + 2 * (segments["length_m"].max() + margin_m)
+    ends = (
+        [segments[axis], segments[axis] + segments[towards] * segments["length_m"]]
+        for axis, towards in (("x", "east"), ("y", "north"))
+    )
+    span_m = max(map(np.ptp, ends)) + 2 * margin_m
     side = min(MAX_SIDE, 1 << int(span_m / cell_m + 1).bit_length())
     counts = np.zeros(side * side + 1, np.int64)
     _list_segments(segments, side, cell_m, margin_m, counts, np.empty(0, np.uint32))

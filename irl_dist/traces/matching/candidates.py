@@ -7,7 +7,7 @@ import numpy as np
 
 from irl_dist.roads.grid import Grid
 from irl_dist.traces.fixes import MAX_GAP_S
-from irl_dist.traces.matching.machine import at, helper, kernel, prefetch
+from irl_dist.traces.matching.machine import at, borrowed, helper, kernel, prefetch
 from irl_dist.traces.matching.model import RouteIndex, Track, Work
 
 RADIUS_M = 50.0  # a fix farther than this from every road is off the map
@@ -28,6 +28,7 @@ DETOUR_M, DETOUR_SHARE, MAX_DETOUR_M = 10.0, 0.04, 90.0
 @kernel
 def find_candidates(grid: Grid, yards: Grid, routes: RouteIndex, track: Track, work: Work) -> int:
     """Fill in the fixes worth judging and their candidates. Return the number of those fixes."""
+    track = Track(borrowed(track.x), borrowed(track.y), borrowed(track.time_s), borrowed(track.heading))
     count, fix, since_m = 0, np.int64(0), 0.0
     while fix < len(track.x):
         following = _next_judged(track, fix)

@@ -35,7 +35,7 @@ SKIP_M_S = 20.0  # …plus what a cab could add by driving there and back
 SPIKE_S = 10.0  # several fixes in a row are skipped only within this time
 BREAK_M = 200.0  # what starting a new piece costs above skipping a fix
 BEAM_M = 200.0  # a state this far behind the best is dropped; more than a U-turn, which the best may yet need
-WIDE_BEAM_M = 1500.0  # when a fix is hard to reach, those before it are done again with this beam…
+WIDE_BEAM_M = 1500.0  # when a fix is hard to reach, those before it are done again with up to this beam…
 REDO_S = 180.0  # …this far back: a slip road or frontage road may run beside the true one for so long
 PREFETCHED = 4  # of the next fix's candidates; farther ones are seldom read
 
@@ -59,7 +59,7 @@ def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen
     time_s, states = track.time_s, work.states
     low = high = now = 0  # the last layer is states[low:high]
     leader: Any = np.int64(-1)
-    redone = -1  # the last fix that was hard to reach
+    redone, wide_m = -1, BEAM_M  # the last fix that was hard to reach, and the beam for those before it
     while now < count:
         judged, following = work.judged[at(now)], work.judged[at(now + 1)]
         first, last, fix = np.int64(judged.first), np.int64(following.first), np.int64(judged.fix)
@@ -67,7 +67,7 @@ def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen
         for index in range(PREFETCHED):
             for block in range(3):
                 prefetch(routes.behind, work.candidates[at(last + index)].behind + block * BLOCK)
-        step = Transition(low, high, first, last, fix, WIDE_BEAM_M if now < redone else BEAM_M)  # type: ignore[arg-type]
+        step = Transition(low, high, first, last, fix, wide_m if now < redone else BEAM_M)  # type: ignore[arg-type]
         flown, straight_m = _flown(track, work, step)
         skip_m = SKIP_M + SKIP_M_S * min(time_s[at(fix)] - time_s[at(max(fix - 1, 0))], MAX_GAP_S)
         restart, nearest_m = 0.0, work.candidates[at(first)].misfit_m if first < last else math.inf
@@ -78,6 +78,7 @@ def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen
             expected = flown + WINDING * straight_m + nearest_m
             best = _best_arrival(routes, track, work, step, flown, expected, best)
             if best > expected + BEAM_M and max(redone, 0) < now:
+                wide_m = min(best - expected + BEAM_M, WIDE_BEAM_M)  # A state further behind would not help.
                 redone, now = now, _first_to_redo(track, work, max(redone, 0), now)
                 undone = work.judged[at(now)]
                 low, high, leader = np.int64(undone.low), np.int64(undone.high), np.int64(undone.leader)

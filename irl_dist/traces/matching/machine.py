@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import carray, types
 from numba.extending import intrinsic, register_jitable
 
 from irl_dist import compiling
@@ -12,6 +12,21 @@ from irl_dist import compiling
 kernel = compiling.kernel(error_model="numpy")
 helper = register_jitable(error_model="numpy", forceinline=True)
 at: Any = np.uint64  # an unsigned index spares the test for a negative one
+_BYTES = ir.IntType(8).as_pointer()
+
+
+@helper
+def borrowed(array: Any) -> Any:
+    """A view that owns nothing, for use within one call of a kernel.
+
+    Numba counts a reference, atomically, whenever it hands an array to a helper, and does not always prune that.
+    """
+    return carray(_pointer(array.ctypes.data), array.shape, array.dtype)
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> Any:
+    return types.voidptr(address), lambda context, builder, signature, arguments: builder.inttoptr(arguments[0], _BYTES)
 
 
 @helper
@@ -23,9 +38,9 @@ def prefetch(array: Any, index: int) -> None:
 @intrinsic
 def _prefetch(_: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [_BYTES, flag, flag, flag])
         function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(flag, (0, 3, 1))])  # read, keep, data
+        builder.call(function, [builder.inttoptr(arguments[0], _BYTES), *map(flag, (0, 3, 1))])  # read, keep, data
 
     return types.void(address), generate
