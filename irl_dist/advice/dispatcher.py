@@ -321,7 +321,7 @@ class Dispatcher:
         """Withdraw the routes of silent cabs, and forget those that have been silent for so long."""
         cabs, self._swept_s = self._state.cabs[: len(self._numbers) + len(self._free)], self._clock.time_s
         silence_s = self._silence_s(cabs)
-        drop_routes(self._state, self._plan.guide.roads, np.flatnonzero((silence_s > SILENT_S) & (cabs["stops"] > 0)))
+        drop_routes(self._state, np.flatnonzero((silence_s > SILENT_S) & (cabs["stops"] > 0)))
         if gone := np.flatnonzero(silence_s > np.where(cabs["queue"] < 0, forget_s, QUEUE_SILENT_S)).tolist():
             cabs["time_s"][gone] = np.nan
             self._free += gone

@@ -1,9 +1,11 @@
 """What a dispatcher remembers: each cab, its route, and when each junction was and will be passed.
 
 Every array has a fixed size, so memory is bounded by the fleet and the map. A stop of a route that lies ahead of its
-cab is a claim on the junction at that road's end. A junction's claims form a doubly linked list through the stops.
+cab is a claim on the junction at that road's end. A junction counts its claims by half-minute, on a dial
+of 64, so the nearest is found at the same cost however many cabs there are.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from irl_dist.compiling import kernel
 from irl_dist.roads.network import Network
 
 ROUTE_ROADS = 10  # About three minutes of driving. Where other cabs will be cannot be told much further ahead.
+MARK_S, MARKS = 30, 64  # The dial turns in 32 minutes, which is longer than a route and a silence together.
 
 CAB = np.dtype(
     [
@@ -30,71 +33,78 @@ CAB = np.dtype(
     ],
     align=True,
 )
-STOP = np.dtype(
-    [
-        ("due_s", np.float64),  # when the cab should reach the road's end
-        ("takes_s", np.float32),
-        *((name, np.int32) for name in ("road", "next", "previous")),
-    ]
-)
-JUNCTION = np.dtype([("passed_s", np.float64), ("x", np.float32), ("y", np.float32), ("claim", np.int32)], align=True)
+# `mark` is where on the dial of its junction the stop is claimed, or -1.
+STOP = np.dtype([("road", np.int32), ("junction", np.int32), ("takes_s", np.float32), ("mark", np.int32)])
+# `claimed` has a bit for each mark of the dial that holds a claim.
+JUNCTION = np.dtype([("passed_s", np.float64), ("claimed", np.uint64), ("x", np.float32), ("y", np.float32)])
 
 
 class FleetState(NamedTuple):
     cabs: NDArray[np.void]  # of CAB
     stops: NDArray[np.void]  # of STOP, [cabs * ROUTE_ROADS]
     junctions: NDArray[np.void]  # of JUNCTION
+    claims: Ints  # [junctions, MARKS]
 
     @classmethod
     def empty(cls, network: Network, max_cabs: int) -> "FleetState":
         cabs = np.zeros(max_cabs, CAB)
         cabs["time_s"] = np.nan
         junctions = np.zeros(max(network.tail.max(), network.head.max()) + 1, JUNCTION)
-        junctions["claim"] = -1
         for ends, points in ((network.tail, network.point_start[:-1]), (network.head, network.point_start[1:] - 1)):
             junctions["x"][ends], junctions["y"][ends] = network.x[points], network.y[points]
-        return cls(cabs, np.zeros(max_cabs * ROUTE_ROADS, STOP), junctions)
+        return cls(cabs, np.zeros(max_cabs * ROUTE_ROADS, STOP), junctions, np.zeros((len(junctions), MARKS), np.int32))
 
 
 @kernel
-def claim(stops: Any, junction: Any, stop: int) -> None:
-    stops[stop].next, stops[stop].previous = junction.claim, -1
-    if junction.claim >= 0:
-        stops[junction.claim].previous = stop
-    junction.claim = stop
+def move_claim(junctions: Any, claims: Ints, stop: Any, mark: int) -> None:
+    """To another mark of the dial, or with -1 to none."""
+    junction = junctions[stop.junction]
+    if stop.mark >= 0:
+        claims[stop.junction, stop.mark] -= 1
+        if not claims[stop.junction, stop.mark]:
+            junction.claimed &= ~np.uint64(1 << stop.mark)
+    if mark >= 0:
+        claims[stop.junction, mark] += 1
+        junction.claimed |= np.uint64(1 << mark)
+    stop.mark = mark
 
 
 @kernel
-def release(stops: Any, junction: Any, stop: int) -> None:
-    following, previous = stops[stop].next, stops[stop].previous
-    if following >= 0:
-        stops[following].previous = previous
-    if previous >= 0:
-        stops[previous].next = following
-    else:
-        junction.claim = following
+def nearest_claims_s(claimed: int, time_s: float) -> tuple[float, float]:
+    """How long before and after a time the nearest claims of a junction are, or infinity."""
+    mark = int(time_s / MARK_S)
+    turn = np.uint64(mark % MARKS)
+    # Turned so that the lowest bit is this time's mark, and the highest the one before.
+    dial = np.uint64(claimed) >> turn | np.uint64(claimed) << ((np.uint64(MARKS) - turn) % np.uint64(MARKS))
+    earlier, later = np.int64(dial >> np.uint64(32)), np.int64(dial & np.uint64(0xFFFFFFFF))
+    past_middle_s = time_s - MARK_S * (mark + 0.5)
+    before_s = MARK_S * (33 - math.frexp(float(earlier))[1]) + past_middle_s if earlier else math.inf
+    after_s = abs(MARK_S * (math.frexp(float(later & -later))[1] - 1) - past_middle_s) if later else math.inf
+    return before_s, after_s
 
 
 @kernel
-def drop_route(state: FleetState, roads: Any, number: int) -> None:
+def drop_route(state: FleetState, number: int) -> None:
     """Withdraw a cab's route and its claims."""
     cab = state.cabs[number]
     for stop in range(number * ROUTE_ROADS + cab.step, number * ROUTE_ROADS + cab.stops):
-        release(state.stops, state.junctions[roads[state.stops[stop].road].head], stop)
+        move_claim(state.junctions, state.claims, state.stops[stop], -1)
     cab.stops = cab.step = 0
 
 
 @kernel
-def drop_routes(state: FleetState, roads: Any, numbers: Ints) -> None:
+def drop_routes(state: FleetState, numbers: Ints) -> None:
     for number in numbers:
-        drop_route(state, roads, number)
+        drop_route(state, number)
 
 
 @kernel
-def time_route(stops: Any, roads: Any, cab: Any, number: int) -> None:
-    """Reckon when the cab is due at each junction ahead, from its last position."""
-    first = number * ROUTE_ROADS
-    due_s = cab.time_s - stops[first + cab.step].takes_s * min(cab.offset_m / roads[cab.road].length_m, 1.0)
+def claim_route(state: FleetState, number: int, driven: float) -> None:
+    """Claim each junction ahead of a cab for when it is due there. It has driven this share of its road."""
+    cab, first = state.cabs[number], number * ROUTE_ROADS
+    due_s = cab.time_s - state.stops[first + cab.step].takes_s * min(driven, 1.0)
     for stop in range(first + cab.step, first + cab.stops):
-        due_s += stops[stop].takes_s
-        stops[stop].due_s = due_s
+        due_s += state.stops[stop].takes_s
+        mark = int(due_s / MARK_S) % MARKS
+        if mark != state.stops[stop].mark:
+            move_claim(state.junctions, state.claims, state.stops[stop], mark)

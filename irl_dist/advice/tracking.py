@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irl_dist.advice.clock import SILENT_S
-from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, drop_route, release, time_route
+from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, claim_route, drop_route, move_claim
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.compiling import kernel
 from irl_dist.roads.grid import AGAINST_HEADING_M
@@ -88,22 +88,22 @@ def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Fl
             if step >= 0:
                 road, first = state.stops[fix.cab * ROUTE_ROADS + step].road, fix.cab * ROUTE_ROADS + cab.step
                 for passed in range(step - cab.step):
-                    junction = state.junctions[chart.roads[state.stops[first + passed].road].head]
-                    release(state.stops, junction, first + passed)
-                    _mark(junction, cab.time_s, fix.time_s, passed, step - cab.step)
+                    stop = state.stops[first + passed]
+                    move_claim(state.junctions, state.claims, stop, -1)
+                    _note_pass(state.junctions[stop.junction], cab.time_s, fix.time_s, passed, step - cab.step)
                 cab.step = step
             else:
-                drop_route(state, chart.roads, fix.cab)
+                drop_route(state, fix.cab)
                 road, offset_m = _place_on_map(chart, cab, fix, tolerance_m)
-                _mark_trail(chart, state.junctions, cab, fix, road, trail)
+                _note_trail(chart, state.junctions, cab, fix, road, trail)
         elif cab.stops:
-            drop_route(state, chart.roads, fix.cab)
+            drop_route(state, fix.cab)
         if fix.queue != cab.queue:
             cab.queue, cab.queued_s = fix.queue, fix.time_s
         cab.time_s, cab.heard_s, cab.occupied, cab.heading = fix.time_s, clock_s, fix.occupied, fix.heading
         cab.lat, cab.lon, cab.x, cab.y, cab.road, cab.offset_m = fix.lat, fix.lon, fix.x, fix.y, road, offset_m
         if cab.stops:
-            time_route(state.stops, chart.roads, cab, fix.cab)
+            claim_route(state, fix.cab, offset_m / chart.roads[road].length_m)
     return verdicts
 
 
@@ -157,8 +157,8 @@ def _place_on_map(chart: Chart, cab: Any, fix: Any, tolerance_m: float) -> tuple
 
 
 @kernel
-def _mark_trail(chart: Chart, junctions: Any, cab: Any, fix: Any, road: int, trail: Ints) -> None:
-    """Mark the junctions between a cab's last road and this one, by always turning towards it."""
+def _note_trail(chart: Chart, junctions: Any, cab: Any, fix: Any, road: int, trail: Ints) -> None:
+    """Note the junctions between a cab's last road and this one, by always turning towards it."""
     elapsed_s, goal = fix.time_s - cab.time_s, junctions[chart.roads[road].tail]
     if cab.road < 0 or cab.road == road or not 0 <= elapsed_s <= TRAIL_S:
         return
@@ -167,11 +167,11 @@ def _mark_trail(chart: Chart, junctions: Any, cab: Any, fix: Any, road: int, tra
         trail[count], count = chart.roads[here].head, count + 1
         if chart.roads[here].head == chart.roads[road].tail:
             for passed in range(count):
-                _mark(junctions[trail[passed]], cab.time_s, fix.time_s, passed, count)
+                _note_pass(junctions[trail[passed]], cab.time_s, fix.time_s, passed, count)
             return
         here = _turn_towards(chart, junctions, here, goal)
         left_m -= chart.roads[here].length_m
-    _mark(goal, cab.time_s, fix.time_s, 0, 1)
+    _note_pass(goal, cab.time_s, fix.time_s, 0, 1)
 
 
 @kernel
@@ -187,7 +187,7 @@ def _turn_towards(chart: Chart, junctions: Any, road: int, goal: Any) -> int:
 
 
 @kernel
-def _mark(junction: Any, since_s: float, until_s: float, place: int, count: int) -> None:
+def _note_pass(junction: Any, since_s: float, until_s: float, place: int, count: int) -> None:
     """Note a pass of one of `count` junctions that lie evenly between two times."""
     passed_s = since_s + (until_s - since_s) * (place + 0.5) / count
     if not passed_s < junction.passed_s < passed_s + SILENT_S:

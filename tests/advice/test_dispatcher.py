@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irl_dist import Dispatcher, load_model
-from irl_dist.advice.fleet_state import ROUTE_ROADS
+from irl_dist.advice.fleet_state import MARK_S, MARKS, nearest_claims_s
 from irl_dist.advice.positions import REASONS
 from irl_dist.advice.tracking import Verdict
 from irl_dist.errors import InputError
@@ -126,7 +126,7 @@ def test_cabs_on_one_road_cover_more_junctions_than_if_each_were_advised_alone(m
 
 def test_the_same_seed_gives_the_same_routes_whatever_is_repeated_late_or_shuffled(model):
     def drive(seed, is_messy):
-        fleet, cabs = Fleet(model, seed=seed), np.arange(20)
+        fleet, cabs = Fleet(model, seed=seed, strategy="fleet"), np.arange(20)
         roads = cabs + 60
         for step in range(6):
             order = np.random.default_rng(step).permutation(20) if is_messy else cabs
@@ -202,14 +202,21 @@ def test_ever_new_cabs_leave_no_entry_and_no_claim_behind(fleet):
         fleet.put(cabs, (cabs + tick // 2) % 190, NOW + 90 * tick, occupied=(cabs + tick) % 5 == 0)
         fleet.routes(cabs)
     assert len(fleet.dispatcher.snapshot().vehicles) == 30 + 3 * 40
-    cabs, stops, junctions = fleet.dispatcher._state
-    linked = []
-    for stop in junctions["claim"]:
-        while stop >= 0:
-            linked.append(stop)
-            stop = stops["next"][stop]
-    ahead = [ROUTE_ROADS * cab + np.arange(cabs["step"][cab], cabs["stops"][cab]) for cab in cabs["stops"].nonzero()[0]]
-    assert sorted(linked) == np.concatenate(ahead).tolist()
+    _, _, junctions, claims = fleet.dispatcher._state
+    heads = fleet.network.head[fleet.dispatcher.snapshot().roads]
+    assert claims.sum(axis=1).tolist() == np.bincount(heads, minlength=len(claims)).tolist()
+    assert (np.bitwise_count(junctions["claimed"]) == np.count_nonzero(claims, axis=1)).all()
+
+
+@given(st.sets(st.integers(-32, 31), max_size=5), st.floats(0, 2000))
+def test_the_dial_gives_the_nearest_claim_on_either_side(apart, time_s):
+    marks = [int((NOW + time_s) // MARK_S) + one for one in apart]
+    claimed = np.uint64(sum(1 << mark % MARKS for mark in marks))
+    away_s = [abs(MARK_S * (mark + 0.5) - NOW - time_s) for mark in marks]
+    nearest_s = [
+        min((s for s, one in zip(away_s, apart, strict=True) if (one < 0) == side), default=np.inf) for side in (1, 0)
+    ]
+    assert nearest_claims_s(claimed, NOW + time_s) == pytest.approx(nearest_s, abs=1e-3)
 
 
 def test_one_cabs_answer_has_the_keys_of_advise_and_the_snapshot_lists_its_route(fleet, model):
