@@ -40,6 +40,12 @@ def with_settings(*groups: type) -> Callable[[Command], Command]:
     return lambda command: with_flags(command, flags)
 
 
+def given_flags(context: typer.Context, settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that the command line or --config set, even to their defaults."""
+    sources = {name: context.get_parameter_source(name) for name in settings}
+    return {name: settings[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
+
+
 def _setting_flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
     kind = str | None if "item" in field.metadata else field.type
     return flag(field.name, kind, as_flag(field.default), help=field.metadata["help"], show_default=kind is not bool)

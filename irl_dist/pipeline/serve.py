@@ -58,7 +58,7 @@ def serve(
     live = Live(Dispatcher(model, strategy=strategy, seed=seed, max_cabs=asked.max_cabs))
     given = {name: value for name, value in settings.items() if not hasattr(asked, name)}
     replay = None if asked.replay is None else _prepare_replay(live, asked.replay, asked.replay_from, given)
-    live.warm_up()
+    live.warm_up(strategy)
     app = build_app(live, token)
     gc.freeze()  # A full collection of the libraries' objects would hold up requests for a tenth of a second.
     with listen(asked.host, asked.port) as listening, ExitStack() as threads:
@@ -82,9 +82,8 @@ def _prepare_replay(live: Live, traces: str, start: str | None, given: dict[str,
         raise InputError(f"No fix of --replay {traces} is left after cleaning. `irl-dist inspect` shows why.")
     start_s = recording.busy_time_s()
     if start:
-        moment = datetime.fromisoformat(start)
         busy = f"{datetime.fromtimestamp(start_s, live.zone):%Y-%m-%dT%H:%M}"
-        start_s = recording.next_time_s(moment.replace(tzinfo=moment.tzinfo or live.zone).timestamp())
+        start_s = recording.next_time_s(live.unix_s(start))
         require(start_s < float("inf"), "replay_from", start, f"the logs end before that; try {busy}")
     replay = Replay(recording, live, start_s)
     if live.feed_age_s is None:

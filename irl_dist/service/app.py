@@ -11,6 +11,7 @@ import numpy as np
 import orjson
 from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from starlette.types import ASGIApp
@@ -51,6 +52,7 @@ def build_app(live: Live, token: str) -> ASGIApp:
         redoc_url=None,
         redirect_slashes=False,
         responses=_REFUSALS,
+        exception_handlers={RequestValidationError: _refuse_query},
         generate_unique_id_function=lambda route: route.name,
     )
     _add_dispatch(app.router, live)
@@ -70,7 +72,7 @@ def _add_dispatch(router: APIRouter, live: Live) -> None:
     )
     async def positions(request: Request) -> Response:
         """Take positions of any of the fleet's cabs, in any order. A bad row is listed, and costs no other."""
-        return _json(live, take_positions(live, await request.body()))
+        return _json(live, await take_positions(live, await request.body()))
 
     @router.get(ADVICE_PATH + "/{vehicle:path}", response_model=schemas.Advice, responses=_UNKNOWN)
     async def advice(request: Request, vehicle: str) -> Response:
@@ -165,6 +167,12 @@ def _add_monitoring(router: APIRouter, registry: CollectorRegistry) -> None:
     def metrics() -> Response:
         """Prometheus metrics."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _refuse_query(_: Request, error: RequestValidationError) -> Response:
+    """In one sentence, as every other refusal is."""
+    detail = " ".join(f"{one['loc'][-1]}: {one['msg']}." for one in error.errors())
+    return Response(orjson.dumps({"detail": detail}), 400, media_type="application/json")
 
 
 def _checked(vehicle: str | None) -> str:

@@ -1,10 +1,9 @@
 """Requests about many cabs: a JSON array goes in, and each row is answered by itself."""
 
+import asyncio
 import json
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from fastapi import HTTPException
@@ -14,6 +13,8 @@ from irl_dist.advice.tracking import Verdict
 from irl_dist.service.live import Live
 
 MAX_ROWS = 20_000  # Other requests wait while a batch is taken, and this many take under a tenth of a second.
+LONG_ROWS = 1000  # Reading more takes so long that waiting requests get a turn before the rows are taken.
+TURN_S = 0.001  # the shortest sleep of the event loop
 COLUMNS = ("vehicle", "time", "lat", "lon", "occupied", "heading")
 POSITIONS = '[{"vehicle": "17", "time": 1212638400, "lat": 37.76, "lon": -122.41, "occupied": false}]'
 NO_OBJECT = "bad_row", "Give each position as an object with vehicle, time, lat, lon and occupied."
@@ -21,13 +22,15 @@ _WHY = {verdict.value: (verdict.name.lower(), words) for verdict, words in REASO
 REASON_NAMES = [NO_OBJECT[0], *(name for verdict, (name, _) in _WHY.items() if verdict != Verdict.TAKEN)]
 
 
-def take_positions(live: Live, body: bytes) -> dict[str, Any]:
+async def take_positions(live: Live, body: bytes) -> dict[str, Any]:
     """Pass a batch to the dispatcher, and say which rows it did not take, and why."""
     rows = _read_array(body, POSITIONS)
     objects = [row if type(row) is dict else {} for row in rows]
     columns: dict[str, Any] = {name: [row.get(name) for row in objects] for name in COLUMNS}
     if str in set(map(type, columns["time"])):
-        columns["time"] = [_unix_s(cell, live.zone) for cell in columns["time"]]
+        columns["time"] = [_unix_s(cell, live) for cell in columns["time"]]
+    if len(rows) > LONG_ROWS:
+        await asyncio.sleep(TURN_S)
     verdicts = live.update(**columns)
     refused = np.flatnonzero(verdicts).tolist()
     rejected = []
@@ -62,10 +65,9 @@ def _read_array(body: bytes, example: str) -> list[Any]:
     return rows
 
 
-def _unix_s(cell: Any, zone: ZoneInfo) -> Any:
-    """ISO 8601 with a time of day, which is local unless it has an offset. Anything else is left as it is."""
+def _unix_s(cell: Any, live: Live) -> Any:
+    """Of ISO 8601 with a time of day. Anything else is left as it is."""
     if isinstance(cell, str) and ":" in cell:
         with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(cell)
-            return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+            return live.unix_s(cell)
     return cell

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -33,6 +34,11 @@ class Live:
         """The real seconds since a position was last taken, or None before the first."""
         return None if self._heard_at is None else time.monotonic() - self._heard_at
 
+    def unix_s(self, text: str) -> float:
+        """Of an ISO 8601 time, which is the city's unless it states an offset."""
+        moment = datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or self.zone).timestamp()
+
     def update(self, **columns: Any) -> Ints:
         """As `Dispatcher.update`."""
         verdicts = self.dispatcher.update(**columns)
@@ -40,15 +46,18 @@ class Live:
             self._heard_at = time.monotonic()
         return verdicts
 
-    def warm_up(self) -> None:
+    def warm_up(self, strategy: str | None) -> None:
         """Compile or load every kernel on a dispatcher that is thrown away, so that no request waits for one."""
-        trial, advisor = Dispatcher(self.dispatcher.model, max_cabs=1), self.dispatcher.model.advisor
+        if self.dispatcher.advise([]).notice:  # It has already said why it falls back on this one.
+            strategy = "fleet"
+        model, advisor = self.dispatcher.model, self.dispatcher.model.advisor
+        trial = Dispatcher(model, strategy=strategy, max_cabs=1)
         road = advisor.forecast.core.argmax()
         lat, lon = advisor.network.mid_lat[road], advisor.network.mid_lon[road]
         for hour in range(3):  # The jumps of its clock make it look for silent cabs.
             trial.update(["cab"], MIN_UNIX_S + 3600 * hour, lat, lon, occupied=False)
             trial.answer("cab")
-        trial.model.advise(lat, lon, MIN_UNIX_S)  # as for a cab off the map
+        model.advise(lat, lon, MIN_UNIX_S, strategy=strategy)  # as for a cab off the map
 
     def follow_store(self, every_s: float, stopped: threading.Event) -> None:
         """Take up each new version until `stopped`. Whatever goes wrong, the version in memory goes on answering."""

@@ -1,6 +1,7 @@
 """The pages' base maps: all roads for the office, and those around a cab for its driver's phone."""
 
 import math
+import threading
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -67,7 +68,10 @@ class StreetMap:
         )
 
 
-@lru_cache(maxsize=1)
+_latest, _building = lru_cache(maxsize=1)(StreetMap), threading.Lock()
+
+
 def street_map(network: Network) -> StreetMap:
-    """That of the version in use, which is built when a page first asks."""
-    return StreetMap(network)
+    """That of the version in use. It is built when a page first asks, and once, however many ask together."""
+    with _building:
+        return _latest(network)

@@ -167,7 +167,8 @@ def test_the_limits_on_bytes_rows_and_ids_are_exact(service):
     assert [service.ask("/v1/positions", body).status for body in bodies] == [200, 413, 200, 413]
     assert service.ask("/v1/positions", iter([b"[", json.dumps(position("chunks")).encode(), b"]"])).json["accepted"]
     assert [service.advice("x" * length).status for length in (128, 129)] == [404, 400]
-    assert service.ask("/v1/links?vehicle=%0A").status == 400
+    refusals = [service.ask(f"/v1/links?{query}") for query in ("vehicle=%0A", "vehicle=a&hours=nan", "")]
+    assert {(one.status, type(one.json["detail"])) for one in refusals} == {(400, str)}
 
 
 def test_headers_have_a_limit(service):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from irl_dist.cli.options import Store, Strategy, with_settings
+from irl_dist.cli.options import Store, Strategy, given_flags, with_settings
 from irl_dist.errors import InputError
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.serving import ServeSettings
@@ -44,9 +44,7 @@ def command(
             lines.append(f"The token and the drivers' links end with this run. To keep them, set {TOKEN_VARIABLE}.")
         print(*lines, sep="\n", flush=True)
 
-    sources = {name: context.get_parameter_source(name) for name in settings}
-    given = {name: settings[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
-    serve(store, token, announce, version=version, strategy=strategy, seed=seed, **given)
+    serve(store, token, announce, version=version, strategy=strategy, seed=seed, **given_flags(context, settings))
 
 
 def _chosen_token() -> str:

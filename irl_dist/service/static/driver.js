@@ -47,21 +47,20 @@ class DriverPage {
     const key = location.hash.slice(1);
     const advice = await ask("v1/advice", key);
     this.answeredAt = Date.now();
-    this.show(advice);
+    const hasRoute = this.show(advice);
     if (!advice.position) return;
-    if (!this.hasMapFor(advice)) {
+    if (!this.hasMapAround(advice.position)) {
       // The directions stand even where the connection is too poor for a map, which the next look asks for again.
       const { map } = await ask("v1/advice?map=true", key).catch(() => ({}));
       if (!map) return;
       await this.streets.load(map);
-      this.mapVersion = advice.version;
     }
-    this.draw(advice);
+    this.draw(hasRoute ? advice : { position: advice.position, route: [] });
   }
 
-  hasMapFor({ version, position }) {
-    if (version !== this.mapVersion) return false;
-    const [[y, x], [west, south, east, north]] = [this.streets.place(position.lat, position.lon), this.streets.square];
+  hasMapAround({ lat, lon }) {
+    if (!this.streets.square) return false;
+    const [[y, x], [west, south, east, north]] = [this.streets.place(lat, lon), this.streets.square];
     return x >= west && x <= east && y >= south && y <= north;
   }
 
@@ -77,6 +76,7 @@ class DriverPage {
     if (Date.now() - this.answeredAt > 1000 * STALE_S) this.tell("No directions for now", "They return by themselves.");
   }
 
+  /** Returns whether there is a route to follow. */
   show(advice) {
     const ageS = advice.position ? advice.position.age_s + advice.feedAgeS : 0;
     const isStale = ageS > STALE_S;
@@ -90,6 +90,7 @@ class DriverPage {
     else if (!hasRoute) this.voice.say(status, NO_ROUTE[status][0]);
     if (hasRoute) this.direct(advice, isStale);
     else this.tell(...NO_ROUTE[status]);
+    return hasRoute;
   }
 
   /** The next manoeuvre. The end of a route is none, since the route is renewed before it. */

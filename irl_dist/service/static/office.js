@@ -27,6 +27,7 @@ class OfficePage {
     byId("entry").onsubmit = (event) => {
       event.preventDefault();
       sessionStorage.token = byId("token").value.trim();
+      byId("entry").reset();
       lookNow();
     };
     byId("search").oninput = () => this.list();
