@@ -33,7 +33,9 @@ class Area:
 
     @classmethod
     def busiest(cls, network: Network, traffic: Floats, most: int) -> "Area":
-        """The largest connected part of the roads with the most traffic."""
+        """The largest connected part of the roads with the most traffic, driven or offered as a way on."""
+        ways = np.diff(network.turn_start)[network.turn_from]
+        traffic = traffic + np.bincount(network.turn_to, traffic[network.turn_from] / ways, len(network))
         busy = np.zeros(len(network), bool)
         busy[np.argsort(-traffic, kind="stable")[:most]] = True
         return cls.of(network, network.strong_core(busy & (traffic > 0)))
@@ -50,6 +52,11 @@ class Area:
     def ways_on(self, moves: Ints) -> Ints:
         """How many ordinary moves there were where each of these was made."""
         return np.bincount(self.place[self.is_ordinary], minlength=len(self.roads))[self.place[moves]]
+
+    def offers_choice(self, moves: Ints) -> Bools:
+        """Whether each was made where two ways lead on, and no turn leaves the area. That hangs on the place alone."""
+        turns = np.diff(self.move_start) - 1
+        return (self.ways_on(moves) > 1) & (turns == np.diff(self.network.turn_start)[self.roads])[self.place[moves]]
 
     def find_moves(self, road: Ints, turn: Ints, stopped: Bools) -> Ints:
         """The move that each pass ended with; -1 if it is none of the area's."""

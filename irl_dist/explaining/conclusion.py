@@ -30,8 +30,8 @@ def conclude(found: dict[str, Any]) -> str:
         )
     preferred = _listed([found["rewards"][name] for name in found["habits"]] or ["a mix of several things"])
     return (
-        f"Drivers of {found['subject']} prefer {preferred}: {unseen} their habits foresee {mix} of their decisions, "
-        f"against {guess} for {GUESS}."
+        f"In {found['subject']}, drivers prefer {preferred}: {unseen} their habits foresee {mix} of their "
+        f"decisions, against {guess} for {GUESS}."
     )
 
 

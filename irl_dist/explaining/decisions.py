@@ -43,7 +43,7 @@ def draw_decisions(
     # A stop's time may be spread over neighbouring roads, and its road may be driven again without one.
     stopped = (runs.stop_s[run] >= STOP_S) & (runs.stop_road[run] == road) & (seconds >= STOP_S / 2)
     move = area.find_moves(road, turn, stopped)
-    is_decision, inside = (move >= 0) & (stopped | (area.ways_on(move) > 1)), np.isin(road, area.roads)
+    is_decision, inside = (move >= 0) & area.offers_choice(move), np.isin(road, area.roads)
     found = []
     for own in np.split(np.arange(len(run)), np.cumsum([len(drawn_runs) for drawn_runs, _ in draws])[:-1]):
         kept = own[is_decision[own]][:count]

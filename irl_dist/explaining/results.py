@@ -1,21 +1,24 @@
 """Fits groups of decisions, and gives the results as plain data beside the guesses that they must beat."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.explaining.area import Area
-from irl_dist.explaining.rewards import STOPPING, straightness
+from irl_dist.explaining.junction_rewards import GOING_STRAIGHT
+from irl_dist.explaining.rewards import LEARNED, STOPPING, straightness
 from irl_dist.irl.explain import Assessment, Limits, Study, Verdicts, assess
 
 # On noisy decisions the line search does nearly all the good, and a wider MILP only costs time.
 LIMITS = Limits(rounds=5, nodes=100, binaries=30)
+MOST_FITTED = 6000  # Decisions of one group. More take longer and foresee no more, but a test needs all it can get.
 FEWEST_SHIFTS = 12  # Fewer give no steady measure of noise, so their searches are resampled instead.
 FEWEST_ON_A_SIDE = 15  # Decisions, fitted or held out. A gain of three standard errors takes about half as many.
 NEVER = 1e3  # A weight on stopping that no other reward outweighs.
+NO_FINDING = (GOING_STRAIGHT, STOPPING, LEARNED)  # The guess holds the first two, and the third is our own.
 # Standard errors that make a difference more than noise. A dozen are tested at once.
 NOISE = 3.0
 MIX_NOISE = 2.0  # For the single, one-sided test of two whole mixes.
@@ -39,14 +42,19 @@ class Evidence:
     def fit(self, group: Bools, seed: int) -> Assessment:
         """Holds out the unseen days or, for want of them, a quarter of the shifts."""
         held_out = self.unseen if self.has_unseen_days(group) else None
-        return assess(self.study, group, blocks=self._blocks(group), held_out=held_out, seed=seed, limits=LIMITS)
+        # Decisions come in random order, so the first are a fair sample.
+        used = group & (self.unseen | (np.cumsum(group & ~self.unseen) <= MOST_FITTED))
+        found = assess(self.study, used, blocks=self._blocks(group), held_out=held_out, seed=seed, limits=LIMITS)
+        return replace(found, decisions=self.study.judge(found.explanation.weights, group))
 
     def describe(self, found: Assessment) -> dict[str, Any]:
         weights, held_out = found.explanation.weights, found.held_out.positions
         credit = self.study.judge(weights).credit
         gain = self._gain(credit - self._goes_straight(), found)
+        if LEARNED in weights:  # Training saw the held-out days, so the gain must stand without its reward.
+            gain["clear"] &= self._gain(self._credit_without(LEARNED, weights) - self._goes_straight(), found)["clear"]
         needed = {name: self._gain(credit - self._credit_without(name, weights), found) for name in weights}
-        habits = [name for name in weights if gain["clear"] and needed[name]["clear"] and name != STOPPING]
+        habits = [name for name in weights if gain["clear"] and needed[name]["clear"] and name not in NO_FINDING]
         return {
             "gain": gain,
             "habits": sorted(habits, key=lambda name: -needed[name]["value"]),

@@ -17,7 +17,7 @@ from irl_dist.explaining.model import STOP_S, Conditions
 from irl_dist.mdp.checks import as_numbers
 from irl_dist.roads.network import Network
 
-STOPPING = "time_stopped"
+STOPPING, LEARNED = "time_stopped", "learned"
 MAIN_ROADS = "motorway|trunk|primary|secondary"  # OpenStreetMap's classes, with their links.
 
 
@@ -27,6 +27,7 @@ class Moves:
 
     network: Network
     slot: str  # such as "weekday 18-21"
+    slot_number: int  # its place in the store's calendar
     from_road: Ints
     road: Ints  # the road entered, or that on which the cab stops
     is_stop: Bools
@@ -35,11 +36,12 @@ class Moves:
     learned: Floats  # the learned reward of `road`
 
     @classmethod
-    def of(cls, area: Area, slot: str, conditions: Conditions, learned: Floats) -> "Moves":
+    def of(cls, area: Area, slot: str, slot_number: int, conditions: Conditions, learned: Floats) -> "Moves":
         road, is_stop = area.roads[area.onward], area.is_stop
         seconds = np.where(is_stop, STOP_S, conditions.seconds[road])
         chance = np.where(is_stop, conditions.stop_chance[road], conditions.chance[road])
-        return cls(area.network, slot, area.roads[area.place], road, is_stop, seconds, chance, learned[road])
+        from_road = area.roads[area.place]
+        return cls(area.network, slot, slot_number, from_road, road, is_stop, seconds, chance, learned[road])
 
     def driven(self, by_road: ArrayLike) -> Floats:
         """For each move the figure of the road that it drives, and 0 for a stop."""
@@ -49,19 +51,16 @@ class Moves:
 class CandidateReward(NamedTuple):
     direction: str  # What a driver with weight on it prefers.
     of: Callable[[Moves], ArrayLike]
+    planned: bool = True  # Whether it counts on the roads ahead too, or only in the move in hand.
 
 
-def built_in_rewards(network: Network) -> dict[str, CandidateReward]:
-    """The thesis's three come first. Main roads are left out if the road file names none."""
+def planned_rewards(network: Network) -> dict[str, CandidateReward]:
+    """The built-in rewards that drivers plan for, the thesis's three first. Main roads need a file that names some."""
     rewards = {
         "distance": CandidateReward("less vacant distance", lambda moves: -moves.driven(network.length_m)),
         STOPPING: CandidateReward("less time stopped", lambda moves: -moves.seconds * moves.is_stop),
         "passengers": CandidateReward("more passengers", lambda moves: moves.chance),
-        "straight_on": CandidateReward(
-            "fewer and gentler turns",
-            lambda moves: straightness(network, moves.from_road, moves.road) * ~moves.is_stop,
-        ),
-        "learned": CandidateReward("more learned reward", lambda moves: moves.learned * ~moves.is_stop),
+        LEARNED: CandidateReward("more learned reward", lambda moves: moves.learned * ~moves.is_stop),
     }
     highway = network.attributes["highway"]  # Filling its nulls would import pandas.
     main = to_numpy(pc.and_kleene(pc.is_valid(highway), pc.match_substring_regex(highway, MAIN_ROADS)))
@@ -96,12 +95,17 @@ def reward_values(rewards: Mapping[str, CandidateReward], slots: list[Moves]) ->
 
 def straightness(network: Network, from_road: Ints, road: Ints) -> Floats:
     """From 0 for straight on to -1 for a U-turn."""
+    return (np.cos(turn_radians(network, from_road, road)) - 1) / 2
+
+
+def turn_radians(network: Network, from_road: Ints, road: Ints) -> Floats:
+    """The change of direction, clockwise, give or take a full circle."""
 
     def bearing(point: Ints) -> Floats:
         east, north = (metres[point + 1] - metres[point] for metres in (network.x, network.y))
         return np.arctan2(east, north)
 
-    return (np.cos(bearing(network.point_start[road]) - bearing(network.point_start[from_road + 1] - 2)) - 1) / 2
+    return bearing(network.point_start[road]) - bearing(network.point_start[from_road + 1] - 2)
 
 
 def _unless_constant(values: Floats) -> Floats:

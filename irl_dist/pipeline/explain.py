@@ -16,21 +16,24 @@ from irl_dist.explaining.area import Area
 from irl_dist.explaining.conclusion import conclude
 from irl_dist.explaining.conditions import slot_conditions, time_step_s
 from irl_dist.explaining.decisions import draw_decisions, latest_days
+from irl_dist.explaining.junction_rewards import junction_rewards
 from irl_dist.explaining.layer import unexplained_layer
 from irl_dist.explaining.model import SlotModels, build_model
 from irl_dist.explaining.results import Evidence
-from irl_dist.explaining.rewards import CandidateReward, Moves, built_in_rewards, column_reward, reward_values
+from irl_dist.explaining.rewards import CandidateReward, Moves, column_reward, planned_rewards, reward_values
 from irl_dist.files import Location, Output, head
 from irl_dist.fleet.activity import Activity
+from irl_dist.fleet.counts import Counts, count_days
 from irl_dist.irl.explain import Study
-from irl_dist.learning.demand import Demand
+from irl_dist.learning.demand import forecast_demand
+from irl_dist.roads.partition import alone, whole_city
 from irl_dist.settings.explaining import FEWEST_DECISIONS, ExplainSettings
 from irl_dist.settings.fields import require, split_settings
 from irl_dist.store.edition import Edition
 
 RewardFunctions = Mapping[str, Callable[[Moves], ArrayLike]]
 
-MOST_PLACES = 4000  # Bounds the work, whatever the network's size.
+MOST_PLACES = 5000  # Roads. Bounds the work whatever the network's size, and holds most of a city's vacant driving.
 
 _LAYER_START = re.compile(rb'{"type": "FeatureCollection", "attribution": ".*?", "features": \[(\]}$|.*"shortfall": )')
 _LAYER = Output(
@@ -80,10 +83,11 @@ def explain(
         require(is_geojson, "unexplained", str(unexplained), "give a name that ends in .geojson")
         _LAYER.check(unexplained)
     edition = Edition.open(store, version)
-    candidates = _candidates(edition, options, rewards or {})
-    activity = edition.days.activity(edition.calendar)
+    activity = edition.activity
     subject, groups = _groups(edition, activity, vehicle, rank, options.time)
     unseen = latest_days(activity, groups[0])
+    counts = count_days(edition.days.passes(), activity, edition.network, ~unseen)
+    candidates = _candidates(edition, counts, options, rewards or {})
     area = _area(edition, activity, groups[0], own_roads=vehicle is not None)
 
     drawn = draw_decisions(area, activity, edition.days.passes(), groups, options.decisions, options.seed)
@@ -95,7 +99,7 @@ def explain(
         )
     runs, moves = np.concatenate([(one.run, one.move) for one in drawn], axis=1)
     group = np.repeat(np.arange(len(drawn)), [len(one.run) for one in drawn])
-    study, model = _study(edition, activity, area, candidates, activity.slot[runs], moves, options.horizon_min)
+    study, model = _study(edition, ~unseen, counts, area, candidates, activity.slot[runs], moves, options.horizon_min)
     day = activity.day[runs]
     evidence = Evidence(study, area, moves, runs, activity.shift[runs], day, unseen[day])
     compares = len(drawn) > 1 and min(len(one.run) for one in drawn) >= FEWEST_DECISIONS
@@ -125,8 +129,10 @@ def explain(
     return {"conclusion": conclude(result), **result}
 
 
-def _candidates(edition: Edition, options: ExplainSettings, functions: RewardFunctions) -> dict[str, CandidateReward]:
-    built_in = built_in_rewards(edition.network)
+def _candidates(
+    edition: Edition, counts: Counts, options: ExplainSettings, functions: RewardFunctions
+) -> dict[str, CandidateReward]:
+    built_in = planned_rewards(edition.network) | junction_rewards(edition.network, counts)
     wanted = options.only or list(built_in)
     require(set(wanted) <= set(built_in), "only", options.only, f"list some of {','.join(built_in)}")
     candidates = {name: built_in[name] for name in wanted}
@@ -176,26 +182,29 @@ def _area(edition: Edition, activity: Activity, searches: Bools, own_roads: bool
 
 def _study(
     edition: Edition,
-    activity: Activity,
+    days: Bools,
+    counts: Counts,
     area: Area,
     rewards: dict[str, CandidateReward],
     slot: Ints,
     moves: Ints,
     horizon_min: int,
 ) -> tuple[Study, dict[str, Any]]:
-    """The decisions, given by slot and move, in the models of their slots; and those models' sizes."""
-    forecast, findings = edition.forecast, edition.findings
-    plain = len(edition.calendar)  # Finer slots follow these.
-    demand = Demand(forecast.minutes[:, :plain], forecast.chance[:, :plain])
+    """The decisions, given by slot and move, in the models of their slots; and those models' sizes.
+
+    Demand is forecast anew from the `counts` of the fitted `days`: the store's holds the held-out days' pickups.
+    """
+    findings, demand = edition.findings, alone(forecast_demand(whole_city(edition.streets), counts))
     step_s = time_step_s(demand.minutes[area.roads].ravel(), findings.passes[area.roads].ravel())
     slots, model_number = np.unique(slot, return_inverse=True)
     models, offered = [], []
     for one in slots:
-        conditions = slot_conditions(activity, demand, findings.pickups, forecast.wait_min, one)
+        conditions = slot_conditions(edition.activity, days, demand, counts.pickups, edition.forecast.wait_min, one)
         models.append(build_model(area, conditions, step_s, 60 * horizon_min))
-        offered.append(Moves.of(area, edition.calendar.names[one], conditions, findings.reward[:, one]))
+        offered.append(Moves.of(area, edition.calendar.names[one], one, conditions, findings.reward[:, one]))
     dynamics = SlotModels(area, models)
     rows = model_number * len(area.place) + moves
-    study = Study(reward_values(rewards, offered), dynamics, dynamics.states, rows, discount=1.0)
+    unplanned = [name for name, reward in rewards.items() if not reward.planned]
+    study = Study(reward_values(rewards, offered), dynamics, dynamics.states, rows, discount=1.0, unplanned=unplanned)
     states = len(slots) * models[0].horizon * (len(area.roads) + 1)
     return study, {"places": len(area.roads), "step_s": step_s, "horizon_min": horizon_min, "states": states}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from irl_dist.settings.fields import Settings, list_setting, require, setting
 
 FEWEST_DECISIONS = 100  # A quarter are held out; a share of fewer than 25 says nothing.
-MOST_DECISIONS = 100_000
+MOST_DECISIONS = 100_000  # A gain of half a point then stands clear of the noise, and more would only cost time.
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,9 @@ class ExplainSettings(Settings):
         (), "The built-in rewards to use: distance,passengers. Default: all.", str.lower
     )
     time: str | None = setting(None, "Only the time slot of this local time, such as 2008-06-04T21:00.")
-    decisions: int = setting(4000, "How many decisions to draw from each group.")
+    decisions: int = setting(
+        40_000, "How many decisions to draw from each group. With fewer, a small gain is lost in noise."
+    )
     horizon_min: int = setting(20, "How many minutes a driver plans ahead.")
     seed: int = setting(0, "Seeds the draws.")
 

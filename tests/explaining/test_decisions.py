@@ -2,9 +2,10 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from irl_dist.explaining.area import Area
-from irl_dist.explaining.decisions import draw_decisions
+from irl_dist.explaining.decisions import draw_decisions, latest_days
 from irl_dist.explaining.rewards import straightness
 from irl_dist.traces.runs import Passes
 from tests.roads.maps import both_ways, ends, grid, network_of
@@ -17,7 +18,7 @@ NETWORK = network_of(PLACES, both_ways(STREETS))
 ENDS = ends(NETWORK)
 
 
-def decisions_of(nodes, seconds, stop_s, stop_on, chosen=True):
+def decisions_of(nodes, seconds, stop_s, stop_on, chosen=True, outside=()):
     road = np.array([ENDS.index(pair) for pair in pairwise(nodes)])
     turns = list(zip(NETWORK.turn_from, NETWORK.turn_to, strict=True))
     turn = np.array([*(turns.index(pair) for pair in pairwise(road)), -1])
@@ -25,7 +26,7 @@ def decisions_of(nodes, seconds, stop_s, stop_on, chosen=True):
     runs = SimpleNamespace(
         passes=np.array([len(road)]), stop_s=np.array([stop_s]), stop_road=np.array([ENDS.index(stop_on)])
     )
-    area = Area.of(NETWORK, NETWORK.core)
+    area = Area.of(NETWORK, np.array([pair not in outside for pair in ENDS]))
     batches = [Passes(*(column[half::2] for column in passes)) for half in (1, 0)]
     [drawn] = draw_decisions(area, SimpleNamespace(runs=runs), batches, [np.array([chosen])], 100, seed=0)
     return {
@@ -38,8 +39,24 @@ def test_only_junctions_with_two_ways_on_give_decisions():
 
 
 def test_a_long_stop_is_a_decision_and_a_traffic_light_is_none():
-    assert decisions_of([0, 1, 2], [20, 300], 280, (1, 2)) == {(0, 1, 2), (1, 2, "stop")}
-    assert decisions_of([0, 1, 2], [20, 90], 70, (1, 2)) == {(0, 1, 2)}
+    assert decisions_of([0, 1, 4], [20, 300], 280, (1, 4)) == {(0, 1, 4), (1, 4, "stop")}
+    assert decisions_of([0, 1, 4], [20, 90], 70, (1, 4)) == {(0, 1, 4)}
+
+
+def test_a_junction_gives_decisions_or_none_whatever_the_cab_did_there():
+    for onward in (2, 4):
+        assert decisions_of([0, 1, onward], [20, 20], 0, (0, 1), outside=[(1, 0)]) == set()
+    assert decisions_of([0, 1, 2], [20, 300], 280, (1, 2)) == {(0, 1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("passes", "latest"),
+    [([9] * 8, [6, 7]), ([9, 9, 9, 9, 1], [3, 4]), ([9, 0, 9, 0], [2, 3]), ([0, 9, 0], []), ([0, 0], [])],
+)
+def test_the_latest_days_with_about_a_quarter_of_the_passes_are_held_out(passes, latest):
+    day = np.arange(len(passes))
+    activity = SimpleNamespace(day=day, days=day, runs=SimpleNamespace(passes=np.array(passes)))
+    assert np.flatnonzero(latest_days(activity, day >= 0)).tolist() == latest
 
 
 def test_a_road_driven_twice_has_its_stop_once():

@@ -10,6 +10,7 @@ from irl_dist import explain
 from irl_dist.cli.commands.explain import command as print_result
 from irl_dist.errors import InputError
 from irl_dist.roads.network import Network
+from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
 
 THESIS = "distance,time_stopped,passengers"
@@ -30,6 +31,7 @@ def road_columns(monkeypatch):
     def with_columns(table):
         avenue = np.array(table["highway"].to_pylist()) == "primary"
         columns = {"Avenue": avenue, "flat": np.full(len(table), 7), "holes": np.where(avenue, np.nan, 1)}
+        columns["[red]{x}\x1bc"] = columns["flat"]
         for name, values in columns.items():
             table = table.append_column(name, pa.array(values))
         return from_table(table)
@@ -52,6 +54,33 @@ def test_the_best_rank_leans_more_towards_passengers(fleet):
     leaning = fleet[0]["comparison"]["leanings"]["passengers"]
     assert leaning["clear"]
     assert leaning["value"] > 0
+
+
+def test_the_skilled_drivers_pull_towards_passengers_is_found_on_the_latest_days(city_store, city):
+    found = explain(city_store, rank=1, horizon_min=5)
+    assert found["habits"][0] == "busy_districts"
+    assert found["held_out_days"] == [str(day) for day in city.days[10 - len(found["held_out_days"]) : 10]]
+    assert found["held_out"]["explained"] > found["held_out"]["straightest"] + found["gain"]["noise"]
+
+
+def test_the_counts_behind_the_fit_leave_out_the_held_out_days(city_store, monkeypatch):
+    before, passes = explain(city_store, **QUICK), Days.passes
+    activity = Edition.open(city_store).activity
+    unseen = np.isin([day.isoformat() for day in activity.days], before["held_out_days"])[activity.day]
+
+    def with_other_times(days):
+        for batch in passes(days):
+            yield batch._replace(seconds=batch.seconds * np.where(unseen[batch.run], np.float32(0.9), np.float32(1)))
+
+    monkeypatch.setattr(Days, "passes", with_other_times)
+    assert explain(city_store, **QUICK)["weights"] == before["weights"]
+
+
+def test_a_rewards_name_cannot_command_the_terminal(city_store, road_columns, capsys):
+    print_result(city_store, reward="[red]{x}\x1bc", **QUICK)
+    text = capsys.readouterr().out
+    assert "[red]{x}\\u001bc affects no decision" in text
+    assert "\x1b" not in text
 
 
 def test_the_layer_holds_each_violated_decision_and_no_vehicle(fleet, city_store):
@@ -138,4 +167,5 @@ def test_the_command_prints_tables_or_json_and_imports_no_ray(city_store, capsys
     print_result(city_store, decisions=200, horizon_min=5)
     text = capsys.readouterr().out
     assert f"{found['held_out']['explained']:.1%} of the {found['held_out']['total']}" in text
+    assert text.startswith(found["conclusion"])
     assert "Best rank against worst" in text

@@ -8,6 +8,7 @@ from irl_dist.errors import printable
 from irl_dist.settings.explaining import ExplainSettings
 
 _SUMMARY = """\
+Needed: the share of held-out decisions that the mix loses without it. * marks more than noise.
 {decisions[total]:,} decisions: {decisions[strict]:,} strict, {decisions[tied]:,} tied, \
 {decisions[violated]:,} violated.
 The mix explains {held_out[explained]:.1%} of the {held_out[total]:,} that were held out.
@@ -43,10 +44,13 @@ def command(
             f"{found['weights'][name]:.2f}",
             "{:.2f} to {:.2f}".format(*found["intervals"][name]),
             f"{found['alone'][name]:.1%}",
+            f"{found['needed'][name]['value']:+z.1%}" + " *" * found["needed"][name]["clear"],
         )
         for name, direction in found["rewards"].items()
     ]
-    print_table(f"What explains {found['subject']}", ("reward", "prefers", "weight", "resampled", "alone"), rows)
+    print_table(
+        f"What explains {found['subject']}", ("reward", "prefers", "weight", "resampled", "alone", "needed"), rows
+    )
     print(_SUMMARY.format(**found))
     for first, *others in found["indistinct"]:
         fault = f"cannot be told from {', '.join(others)}" if others else "affects no decision"

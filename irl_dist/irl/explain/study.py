@@ -4,7 +4,7 @@ For a policy π, a row's successor features are F(s, a) = φ(s, a) + γ Σ P(s�
 reward's value under π. If π is optimal for the weights w, F·w is the row's optimal value, and F its gradient.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from threading import Lock
 from typing import Any
@@ -38,6 +38,8 @@ class Study:
         The rows that were chosen. Repeats count by their number.
     centre : bool
         Take each reward's z-score instead.
+    unplanned : collection of str
+        The rewards that count in the decision itself, and in none that follows: the agent does not plan for them.
 
     Raises
     ------
@@ -54,12 +56,15 @@ class Study:
         discount: float,
         *,
         centre: bool = False,
+        unplanned: Collection[str] = (),
     ) -> None:
         ready = isinstance(transitions, Dynamics)
         self._dynamics: Dynamics = transitions if ready else MatrixDynamics(transitions, states, discount)
         self._states, self._discount, self._centre = np.asarray(states), discount, centre
+        self._unplanned = unplanned
         self.entries = self._dynamics.entries
         self.rewards = _checked_rewards(rewards, len(self._states))
+        self._planned = np.array([name not in unplanned for name in self.rewards])
         if not np.size(decisions):
             raise InputError("There are no decisions to explain. List the rows that were chosen.")
         self.decisions = as_indices(decisions, "decisions", 0, len(self._states))
@@ -67,6 +72,7 @@ class Study:
             self.rewards = {name: r - r.mean() if np.ptp(r) else 0 * r for name, r in self.rewards.items()}
         self.scales = {name: float(np.sqrt(r @ r / len(r))) or 1.0 for name, r in self.rewards.items()}
         self._pair_rows()
+        self._outlooks: dict[bytes, Outlook] = {}
         self._leads: dict[bytes, Floats] = {}
         self._feature_leads: dict[bytes, Floats] = {}
         self._solving = Lock()  # Fits in threads ask for the same solves, and each is made once.
@@ -83,7 +89,8 @@ class Study:
 
     def with_rewards(self, rewards: Mapping[str, ArrayLike]) -> "Study":
         """The same MDP and decisions with other named rewards, each of shape (rows,)."""
-        return Study(rewards, self._dynamics, self._states, self.decisions, self._discount, centre=self._centre)
+        world = self._dynamics, self._states, self.decisions, self._discount
+        return Study(rewards, *world, centre=self._centre, unplanned=self._unplanned)
 
     def free(self, among: ArrayLike | None = None) -> Bools:
         """Which of the selected decisions had an alternative: a boolean for each decision, as `among` is."""
@@ -126,7 +133,9 @@ class Study:
         vector = as_floats([weights.get(name, 0.0) for name in self.rewards], "weights")
         with self._solving:
             if vector.tobytes() not in self._leads:
-                self._solve(vector)
+                outlook = self._outlook(vector)
+                worth = self._at_once @ vector + self._discount * outlook.onward
+                self._leads[vector.tobytes()] = self._compare(worth, 2 * outlook.error_bound)
         leads, distinct = self._leads[vector.tobytes()], self._distinct[positions]
         starts = self._pair_start[:-1]
         return Verdicts(
@@ -142,16 +151,17 @@ class Study:
         """Each chosen row's successor features less each rival's, under the weights' optimal policy."""
         with self._solving:
             if weights.tobytes() not in self._feature_leads:
-                onward = self._dynamics.follow(self._solve(weights).policy, self.rewards, self._rows)
-                at_once = np.column_stack([reward[self._rows] for reward in self.rewards.values()])
-                features = (at_once + self._discount * onward) / list(self.scales.values())
+                features = self._at_once.copy()
+                if planned := {name: reward for name, reward in self.rewards.items() if name not in self._unplanned}:
+                    onward = self._dynamics.follow(self._solve(weights).policy, planned, self._rows)
+                    features[:, self._planned] += self._discount * onward / [self.scales[name] for name in planned]
                 self._feature_leads[weights.tobytes()] = self._compare(features)
         return self._feature_leads[weights.tobytes()]
 
     @cached_property
     def separate_leads(self) -> Floats:
         """The thesis's leads: each reward's own optimal value of the next state, with no immediate reward."""
-        onward = [self._solve(alone).onward for alone in np.eye(len(self.rewards))]
+        onward = [self._outlook(alone).onward for alone in np.eye(len(self.rewards))]
         return self._compare(np.column_stack(onward))
 
     def constraints(self, leads: Floats, repeats: Ints | Bools, per_action: bool) -> Constraints:
@@ -163,14 +173,22 @@ class Study:
             pairs = Constraints(leads, self._pair_decision, counts)
         return pairs.only((self._chosen != self._rival) & (counts[self._pair_decision] > 0))
 
+    @cached_property
+    def _at_once(self) -> Floats:
+        """[compared rows, rewards]: each scaled reward of the row itself."""
+        return np.column_stack([reward[self._rows] / self.scales[name] for name, reward in self.rewards.items()])
+
+    def _outlook(self, weights: Floats) -> Outlook:
+        """Without its policy. Weights that differ only in unplanned rewards share one."""
+        return self._outlooks.get((weights * self._planned).tobytes()) or self._solve(weights)
+
     def _solve(self, weights: Floats) -> Outlook:
-        mixed = np.zeros(len(self._states))
-        for weight, (name, reward) in zip(weights, self.rewards.items(), strict=True):
+        planned, mixed = weights * self._planned, np.zeros(len(self._states))
+        for weight, (name, reward) in zip(planned, self.rewards.items(), strict=True):
             if weight:
                 mixed += reward * (weight / self.scales[name])
         outlook = self._dynamics.optimise(mixed, self._rows)
-        worth = mixed[self._rows] + self._discount * outlook.onward
-        self._leads[weights.tobytes()] = self._compare(worth, 2 * outlook.error_bound)
+        self._outlooks[planned.tobytes()] = outlook._replace(policy=None)
         return outlook
 
     def _compare(self, worth: Floats, error: float = 0.0) -> Floats:

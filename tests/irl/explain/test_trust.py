@@ -36,6 +36,13 @@ def test_blocks_are_held_out_whole_and_a_seed_repeats(world):
     assert found.intervals == assess(study, blocks=shifts, resamples=3).intervals
 
 
+def test_decisions_that_are_named_are_held_out_and_the_rest_fitted(world):
+    study = Study(*world.given(world.observe(world.rewards["time"], count=80, noise=0.2)))
+    found = assess(study, np.arange(80) < 70, held_out=np.arange(80) >= 50, resamples=3)
+    assert found.held_out.positions.tolist() == list(range(50, 70))
+    assert found.explanation.decisions.positions.tolist() == list(range(50))
+
+
 def test_too_few_decisions_are_refused(world):
     with pytest.raises(InputError, match="too few to hold some out"):
         assess(Study(*world.given([0, 4, 8])))
