@@ -18,6 +18,8 @@ def main() -> None:
         store, features, page = folder / "default", folder / "features", folder / "report.html"
         commands = [
             ["benchmarks.advice", "--out", folder],
+            ["benchmarks.fleet_sizes"],
+            ["benchmarks.lanes"],
             ["benchmarks.train"],
             ["benchmarks.parallel"],
             ["benchmarks.nightly"],

@@ -34,8 +34,7 @@ def main() -> None:
     (early, late), roads = split_logs(), ("--roads", data.san_francisco()[1])
     cases = {
         "default": roads,
-        "half": (*roads, "--adoption", 0.5),
-        "whole": (*roads, "--adoption", 1),
+        "tenth": (*roads, "--adoption", 0.1),
         "traced": (),
     }
     with tempfile.TemporaryDirectory() as scratch:

@@ -53,7 +53,7 @@ def wander(streets, chance):
 
 
 def check(streets, searches, advice):
-    openings = Openings.of(searches[0], streets, EVERY_DAY, [searches[1]])
+    openings = Openings.of(searches[0], streets, EVERY_DAY, [searches[1]], searches[0].calendar)
     return check_agreement(openings, streets, random_walk(streets, 16), advice)
 
 

@@ -3,8 +3,10 @@ import pickle
 import numpy as np
 import pytest
 
-from irl_dist.fleet.activity import PATIENCE_MIN, Activity
-from irl_dist.judging.replay import Replay
+from irl_dist.fleet.activity import PATIENCE_MIN
+from irl_dist.fleet.calendar import Policy
+from irl_dist.judging.gains import drive_advised, drive_unadvised, gain_rows
+from irl_dist.judging.markets import Markets
 from irl_dist.roads.streets import Streets
 from irl_dist.traces.fixes import OCCUPIED, VACANT
 from tests.fleet.toy import activity_of, network_of, ring
@@ -14,49 +16,41 @@ def streets_of(network):
     return Streets.of(network, np.zeros(len(network), int))
 
 
-def fare(vehicle, start_min, search_min, trip_min, begins, pickup, drop_off):
-    search = {"state": VACANT, "start_min": start_min, "minutes": search_min, "last_road": pickup}
-    trip = {
-        "state": OCCUPIED,
-        "start_min": start_min + search_min,
-        "minutes": trip_min,
-        "last_road": drop_off,
-    }
+def fare(vehicle, start_min, search_min, trip_min, begins, pickup, drop_off, **search):
+    search |= {"state": VACANT, "start_min": start_min, "minutes": search_min, "last_road": pickup}
+    trip = {"state": OCCUPIED, "start_min": start_min + search_min, "minutes": trip_min, "last_road": drop_off}
     return [
         search | {"vehicle": vehicle, "first_road": begins},
-        trip | {"vehicle": vehicle, "first_road": pickup},
+        trip | {"vehicle": vehicle, "first_road": pickup, "fare": trip_min},
     ]
 
 
-def replay_of(streets, activity: Activity):
+def markets_of(streets, activity, fleet, passes=1.0):
     """Every road takes one minute."""
-    return Replay.of(activity, streets, np.ones(1, bool), np.ones((len(streets.network), 16)))
+    ones = np.ones((len(streets.network), 16), np.float32)
+    return Markets.of(activity, streets, np.ones(1, bool), ones, passes * ones, Policy(fleet, activity.calendar))
 
 
-def share_served(replay, takings):
-    return takings.pickups.sum() / len(replay.passengers.trip_min)
-
-
-def round_the_ring(rows, adoption=0):
-    streets, only_way = streets_of(ring(40)), np.ones((40, 16))
-    return replay_of(streets, activity_of(rows)).run(streets, only_way, only_way, adoption)
+def round_the_ring(rows):
+    """Each duty's sums in the closed market."""
+    markets = markets_of(streets_of(ring(40)), activity_of(rows), np.ones((40, 16)))
+    return markets.by_name["closed"].drive(markets.unadvised, markets.duties, markets.followers(0, 0), 0)
 
 
 def test_a_cab_takes_a_passenger_makes_their_trip_and_searches_on_from_its_end():
-    takings = round_the_ring(fare(0, 600, 5, 10, 0, 4, 20) + fare(0, 615, 7, 10, 20, 26, 0))
+    sums = round_the_ring(fare(0, 600, 5, 10, 0, 4, 20) + fare(0, 615, 7, 12, 20, 26, 0))
     # Each is hailed from the road before theirs: after roads 0 to 3, then 20 to 25.
-    assert takings.pickups.tolist() == [[2], [0]]
-    assert takings.minutes_per_pickup() == pytest.approx((4 + 6) / 2)
+    assert np.ravel(sums).tolist() == [4 + 6, 2, 22, 22]
+
+
+def test_a_passenger_at_a_stand_takes_only_a_cab_on_their_own_road():
+    assert round_the_ring(fare(0, 600, 5, 10, 0, 4, 20, stop_s=120, after_stop_m=0)).vacant_min.tolist() == [5]
 
 
 def test_a_passenger_is_taken_once_by_whoever_comes_first():
     # The second cab's own passenger is out of reach, and it is nearer to the first cab's.
-    streets, only_way = streets_of(ring(40)), np.ones((40, 16))
-    replay = replay_of(streets, activity_of(fare(0, 600, 6, 20, 0, 5, 30) + fare(1, 600, 6, 20, 2, 35, 0)))
-    vacant_min, pickups = replay.drive(streets, only_way, only_way, replay.followers(0), 0)
-    assert pickups.tolist() == [0, 1]
-    assert vacant_min.tolist() == [16, 3]
-    assert share_served(replay, replay.run(streets, only_way, only_way, 0)) == 0.5
+    sums = round_the_ring(fare(0, 600, 6, 20, 0, 5, 30) + fare(1, 600, 6, 20, 2, 35, 0))
+    assert (sums.pickups.tolist(), sums.vacant_min.tolist()) == ([0, 1], [16, 3])
 
 
 @pytest.mark.parametrize(("pickup_road", "found"), [(9, 0), (10, 1), (20, 1), (21, 1), (22, 0)])
@@ -68,7 +62,10 @@ def test_a_passenger_waits_only_within_the_patience_window(pickup_road, found):
 
 @pytest.fixture(scope="module")
 def two_loops():
-    """From road 0, a busy loop (1, 2, 3) and a quiet one (4, 5, 6), with passengers on 2 and 5."""
+    """From road 0, a busy loop (1, 2, 3) and a quiet one (4, 5, 6), with passengers on 2 and 5.
+
+    Gives the markets and the policy for a share of turns into the busy loop.
+    """
     points = [(0, -100), (0, 0), (100, 100), (200, 0), (-100, 100), (-200, 0)]
     streets = streets_of(network_of(points, [(0, 1), (1, 2), (2, 3), (3, 0), (1, 4), (4, 5), (5, 0)]))
     random, rows = np.random.default_rng(0), []
@@ -83,22 +80,40 @@ def two_loops():
         weights = np.select([streets.network.turn_to == 1, streets.network.turn_to == 4], [busy, 1 - busy], 1)
         return np.repeat(weights[:, None], 16, axis=1)
 
-    return streets, replay_of(streets, activity_of(rows)), policy
+    activity, passes = activity_of(rows), np.where(np.arange(7) < 4, 900.0, 1.0)[:, None]
+    return lambda busy: markets_of(streets, activity, policy(busy), passes), lambda busy: Policy(
+        policy(busy), activity.calendar
+    )
+
+
+def gains(markets, advice, shares):
+    usual = {name: drive_unadvised(markets, name, 5000) for name in markets.by_name}
+    advised = {name: drive_advised(markets, name, advice, shares, 5000) for name in markets.by_name}
+    return gain_rows(markets, usual, advised, shares, 5000)
+
+
+def test_passengers_are_added_until_the_fleets_turns_give_the_observed_search_and_in_quiet_on_quiet_roads(two_loops):
+    markets = two_loops[0](0.1)
+    minutes = {name: np.divide(*np.sum(drive_unadvised(markets, name, 5000)[:2], axis=1)) for name in markets.by_name}
+    assert minutes["closed"] > 1.1 * markets.observed_min
+    assert [minutes["even"], minutes["quiet"]] == pytest.approx([markets.observed_min] * 2, rel=0.08)
+    closed, even, quiet = (np.bincount(market.passengers.road)[[2, 5]] for market in markets.by_name.values())
+    assert (even - closed)[0] / (even - closed).sum() == pytest.approx(0.8, abs=0.1)
+    assert (quiet - closed)[0] == 0 < (quiet - closed)[1]
 
 
 def test_advice_that_helps_a_few_cabs_strands_passengers_when_all_follow_it(two_loops):
-    streets, replay, policy = two_loops
-    few, unadvised = (replay.run(streets, policy(0.3), advice, 0.1) for advice in (policy(1), policy(0.3)))
-    assert few.minutes_per_pickup(True) < 0.7 * unadvised.minutes_per_pickup(True)
-    everyone = replay.run(streets, policy(0.3), policy(1), 1)
-    assert share_served(replay, everyone) == pytest.approx(0.8, abs=0.03)
-    assert everyone.minutes_per_pickup() > 1.2 * unadvised.minutes_per_pickup()
+    markets, policy = two_loops[0](0.3), two_loops[1]
+    few, everyone = gains(markets, policy(1), [0.1, 1.0])
+    assert (few["cabs"], everyone["cabs"]) == (4, 40)
+    assert few["followers"]["gain_by_market"]["closed"] > 0.3 > 0 > everyone["fleet"]["gain_by_market"]["closed"]
+    assert few["followers"]["takings_gain_by_market"]["closed"] > 0 > everyone["fleet"]["takings_gain"]
+    assert everyone["fleet"]["gain_range"][0] == everyone["fleet"]["gain_by_market"]["quiet"]
 
 
-def test_following_the_fleets_own_turns_changes_nothing_and_a_replay_repeats(two_loops):
-    streets, replay, policy = two_loops
-    nobody = replay.run(streets, policy(0.5), policy(1), 0)
-    half = pickle.loads(pickle.dumps(replay)).run(streets, policy(0.5), policy(0.5), 0.5)
-    assert half.minutes_per_pickup() == pytest.approx(nobody.minutes_per_pickup(), rel=1e-12)
-    assert np.isnan(nobody.minutes_per_pickup(True))
-    assert [replay.followers(share).sum() for share in (0, 0.001, 0.1, 1)] == [0, 1, 4, 40]
+def test_following_the_fleets_own_turns_gains_nothing_and_a_market_repeats(two_loops):
+    markets, policy = two_loops[0](0.3), two_loops[1]
+    (row,) = gains(markets, policy(0.3), [0.5])
+    assert abs(row["followers"]["gain"]) < 0.03
+    assert gains(pickle.loads(pickle.dumps(markets)), policy(0.3), [0.5]) == [row]
+    assert [markets.followers(share, 3).sum() for share in (0, 0.001, 0.1, 1)] == [0, 1, 4, 40]

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from irl_dist.planning.circling import Laps, add_laps
-from irl_dist.planning.simulation import Starts, World, simulate
 
-from irl_dist.judging.lone_cab import ordering
+from irl_dist.judging.intervals import ordering
+from irl_dist.judging.simulation import Starts, World, simulate
+from irl_dist.planning.sampling import draw_turn, uniform
 from tests.fleet.toy import network_of, ring
 
-START = Starts(np.array([0]), np.array([0]))
+START = Starts(*np.zeros((3, 1), int))
 
 
 def world_of(network, minutes, chance):
@@ -34,25 +34,11 @@ def test_a_search_with_no_passengers_or_no_way_on_takes_an_hour():
         assert simulate(world_of(network, 0.7, 0.0), START, 10).minutes[0] == 60
 
 
-def test_laps_are_blamed_on_a_short_ring_and_not_on_a_long_one():
-    short, long = Laps.zeros(4, 4, 1), Laps.zeros(40, 40, 1)
-    add_laps(short, world_of(ring(4), 0.5, 0.1), START, 1000, seed=0)
-    add_laps(long, world_of(ring(40), 0.5, 0.1), START, 1000, seed=0)
-    assert short.stale[0, 0] == pytest.approx(0.6 * (short.passes[0, 0] - 1000), rel=1e-3)
-    assert short.blame.sum() == pytest.approx(4 * 0.1 * short.stale.sum(), rel=1e-3)
-    assert not long.stale.any()
-    assert not long.blame.any()
-
-
-def test_turns_are_taken_by_their_probabilities_and_a_closed_one_never():
-    star = network_of(
-        [(0, 0), (100, 0), *[(200, 50 * arm) for arm in range(5)]], [(0, 1), *[(1, to) for to in range(2, 7)]]
-    )
-    shares = np.array([0, 0.5, 0, 0.2, 0.3])
-    world = World.of(star, np.ones((6, 1)), np.zeros((6, 1)), shares[:, None])
-    laps = Laps.zeros(6, 5, 1)
-    add_laps(laps, world, START, 100_000, seed=0)
-    assert laps.turns[0] / 100_000 == pytest.approx(shares, rel=0.02)
+def test_turns_are_drawn_by_their_probabilities_and_a_closed_one_never():
+    start, shares = np.array([0, 5, 5]), np.array([0, 0.5, 0, 0.2, 0.3])
+    drawn = [draw_turn(start, shares, 0, uniform(counter)) for counter in range(20_000)]
+    assert np.bincount(drawn) / 20_000 == pytest.approx(shares, rel=0.04)
+    assert draw_turn(start, shares, 1, 0.5) == -1
 
 
 def test_the_ordering_counts_pairs_and_gives_a_constant_reward_one_half():

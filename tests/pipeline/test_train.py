@@ -1,26 +1,23 @@
 import hashlib
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from irl_dist.mdp.soft import approach
-from irl_dist.planning.strategies import Estimates
 from scipy.sparse import load_npz
 
 from irl_dist import export, fit_rank_irl, load_model, train
 from irl_dist.errors import InputError
+from irl_dist.experiments.city import simulate_city
 from irl_dist.experiments.demo import reward_against_demand
-from irl_dist.fleet.counts import count_days
-from irl_dist.judging.lone_cab import Judge
-from irl_dist.judging.replay import Replay
-from irl_dist.learning.demand import Demand
-from irl_dist.planning.recipes import Recipe, make_plans
+from irl_dist.planning.recipes import default_recipes
 from irl_dist.store.edition import Edition
 from irl_dist.training import plan as planning
 from irl_dist.training import rank as ranking
+from irl_dist.training.regions import Material, Regions
 from tests.conftest import logs_of
 
 pytestmark = pytest.mark.usefixtures("local_ray")
@@ -48,7 +45,7 @@ def test_the_learned_reward_follows_the_hidden_demand_and_every_strategy_beats_t
     assert reward_against_demand(edition, city.demand) > 0.5
     trial = edition.details["trial"]
     assert trial["ranks_carry_signal"]
-    assert min(trial["strategies"][name]["gain"] for name in ("combined", "demand", "rank-irl")) > 0.15
+    assert min(row["followers"]["gain"] for rows in trial["markets"]["strategies"].values() for row in rows) > 0.05
     assert max(trial["fitting_days"]) < min(trial["tuning_days"] + trial["scoring_days"])
     assert not set(trial["tuning_days"]) & set(trial["scoring_days"])
 
@@ -65,34 +62,29 @@ def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(cit
     assert not summary["trial"]["ranks_carry_signal"]
     assert "no signal" in summary["notes"][0]
     assert not any(summary["recipes"]["combined"]["reward_weights"])
-    assert abs(summary["trial"]["strategies"]["rank-irl"]["gain"]) < 0.01
+    assert not any(summary["recipes"]["rank-irl"]["reward_weights"])
 
 
-def test_rank_irl_ignores_pickup_counts_and_owes_its_gain_to_the_reward(city_store):
+def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store, local_ray):
     edition = Edition.open(city_store)
-    activity, streets, rng = (
-        edition.days.activity(edition.calendar),
-        edition.streets,
-        np.random.default_rng(0),
-    )
-    every_day = np.ones(len(activity.days), bool)
-    judge = Judge.of(
-        activity, streets, every_day, count_days(edition.days.passes(), activity, streets.network, every_day)
-    )
-    fleet, reward = edition.strategy("fleet").probability, edition.findings.reward
-    true = Estimates(judge.demand, fleet, reward, judge.starts)
-    scrambled = true._replace(demand=Demand(judge.demand.minutes, rng.permutation(judge.demand.chance)))
+    runs = edition.activity.runs
+    elsewhere = runs._replace(last_road=np.random.default_rng(0).permutation(runs.last_road.clip(0)))
 
-    def policy(knowledge, source="reward"):
-        plan = make_plans(streets, knowledge, {"it": Recipe(source, (0.3, 0.15), (0.0, 0.0))})["it"]
-        return plan.policy(streets, approach(plan.mdp, plan.values, policies=2)[1])
+    def policies(runs):
+        activity = replace(edition.activity, runs=runs)
+        ranked = ranking.rank_demonstrators(
+            edition.days, activity, edition.streets, edition.settings, np.ones(10, bool)
+        )
+        material = Material(edition.days, activity, edition.streets, edition.fine_calendar, np.zeros(10, int))
+        regions = Regions(local_ray, material, [ranked])
+        regions.fit_reward(ranked, nu=1)
+        regions.estimate(np.ones(1, bool))
+        planning.plan_strategies(regions, edition.settings, default_recipes(edition.settings, True), nu=1)
+        return [planning.collect_policy(regions, name) for name in ("rank-irl", "demand")]
 
-    assert np.array_equal(policy(true), policy(scrambled))
-    assert not np.allclose(policy(true, "counts"), policy(scrambled, "counts"))
-    without_signal = policy(true._replace(reward=rng.permutation(reward)))
-    learned, usual, blind = (judge.run(streets, one).minutes.mean() for one in (policy(true), fleet, without_signal))
-    assert learned < 0.85 * usual
-    assert blind > 0.97 * usual
+    true, scrambled = local_ray.run(lambda: (policies(runs), policies(elsewhere)))
+    assert np.array_equal(true[0], scrambled[0])
+    assert not np.allclose(true[1], scrambled[1], atol=0.1)
 
 
 def test_one_worker_gives_the_same_model_as_two(city, early_logs, city_store, tmp_path):
@@ -105,24 +97,29 @@ def test_one_worker_gives_the_same_model_as_two(city, early_logs, city_store, tm
     }
 
 
-@pytest.mark.parametrize("adoption", [0.0, 0.3])
-def test_slots_planned_apart_as_on_many_cores_give_the_same_model(retrain, monkeypatch, adoption):
-    settings = {"adoption": adoption, "slots": "0,7,19"}
-    together, _ = retrain(**settings)
-    monkeypatch.setattr(planning, "LANES", 1)
-    apart, _ = retrain(**settings)
+def test_slots_planned_apart_as_on_a_large_map_give_the_same_model(city_store, retrain, monkeypatch):
+    monkeypatch.setattr(planning, "CELLS_AT_ONCE", 1)
+    together, (apart, _) = Edition.open(city_store), retrain()
     assert apart.details == together.details
     assert [file.checksum for file in apart.version.files.values()] == [
         file.checksum for file in together.version.files.values()
     ]
 
 
-def test_the_regions_size_does_not_change_the_stitched_model(city_store, retrain):
-    coarse, (fine, summary) = Edition.open(city_store), retrain(resolution=8)
+def test_the_regions_size_changes_neither_the_reward_at_nu_1_nor_the_forecast(retrain):
+    (coarse, _), (fine, summary) = retrain(nu=1), retrain(nu=1, resolution=8)
     assert len(summary["regions"]) > 3 * len(coarse.details["regions"])
     assert len(summary["run"]["reused_days"]) == 10
     assert fine.findings.reward == pytest.approx(coarse.findings.reward, abs=1e-3)
-    assert fine.strategy("demand").value == pytest.approx(coarse.strategy("demand").value, abs=0.05)
+    assert fine.strategy("fleet").expected_min == pytest.approx(coarse.strategy("fleet").expected_min, rel=0.05)
+
+
+def test_a_nu_below_1_is_another_programme_that_also_finds_the_demand(city, city_store, retrain):
+    usual, (trimmed, summary) = Edition.open(city_store), retrain(nu=0.7)
+    assert list(usual.details["trial"]["ordering_by_nu"]) == ["1.0", "0.9"]
+    assert summary["nu"] == 0.7
+    assert np.abs(trimmed.findings.reward - usual.findings.reward).max() > 0.3
+    assert reward_against_demand(trimmed, city.demand) > 0.4
 
 
 def test_with_too_few_days_the_defaults_are_kept_and_it_says_so(city, retrain, tmp_path):
@@ -192,7 +189,7 @@ def test_advice_keeps_off_avoided_roads_with_custom_slots(city_store, retrain, t
 def test_with_no_road_file_the_network_is_traced_and_advice_still_helps(city, early_logs, tmp_path):
     summary = train(early_logs, None, tmp_path / "store", timezone=city.timezone)
     assert summary["logs"]["matched"] > 0.9 * summary["logs"]["fixes"]
-    assert summary["trial"]["gain"] > 0.15
+    assert summary["trial"]["markets"]["gain"] > 0.05
 
 
 def test_a_loaded_model_takes_up_a_new_version_on_refresh(retrain):
@@ -249,17 +246,18 @@ def test_exported_features_give_the_regions_margins_in_one_citywide_fit(city_sto
     assert margins == pytest.approx(citywide.optimum * np.sqrt(regions.square.sum().to_numpy()), rel=1e-4)
 
 
-def test_advice_for_the_whole_fleet_is_no_worse_than_none_when_all_follow(city_store, retrain):
-    for_few, (for_all, _) = Edition.open(city_store), retrain(adoption=1.0)
-    activity, streets, fleet = for_few.days.activity(for_few.calendar), for_few.streets, for_few.strategy("fleet")
-    replay = Replay.of(activity, streets, np.ones(len(activity.days), bool), for_few.forecast.minutes)
-    usual, crowded, spread = (
-        np.mean(
-            [
-                replay.run(streets, fleet.probability, one.probability, 1.0, seed).minutes_per_pickup()
-                for seed in range(4)
-            ]
-        )
-        for one in (fleet, for_few.strategy(), for_all.strategy())
-    )
-    assert spread <= usual < crowded
+def test_a_plan_for_a_tenth_of_the_fleet_is_scored_at_that_share_and_0_means_all(city_store, retrain):
+    safe, (_, summary) = Edition.open(city_store).details["trial"]["markets"], retrain(adoption=0.1)
+    bold = summary["trial"]["markets"]
+    assert (safe["adoption"], bold["adoption"]) == (1, 0.1)
+    assert bold["gain"] == bold["strategies"]["combined"][0]["followers"]["gain"] > 0
+
+
+def test_the_true_wait_of_an_airport_queue_with_silent_cabs_is_recovered(tmp_path):
+    city = simulate_city(tmp_path, blocks=14, days=4, airport=True)
+    (queue,) = train(city.traces, city.roads, tmp_path / "store", timezone=city.timezone)["queues"]
+    assert [queue["lot"]["lon"], queue["lot"]["lat"]] == pytest.approx(city.airport.lot, abs=1e-3)
+    assert np.mean(queue["stay"]["minutes"]) == pytest.approx(city.airport.wait_min, rel=0.25)
+    lon, lat = city.airport.terminal
+    advice = load_model(tmp_path / "store").advise(lat, lon, f"{city.days[-1]}T10:00", strategy="fleet")
+    assert queue["go_back"]["minutes"][3] < advice.expected_minutes < queue["stay"]["minutes"][3]

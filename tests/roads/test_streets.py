@@ -4,6 +4,7 @@ import pytest
 from irl_dist.advice.routes import Guide, find_routes
 from irl_dist.fleet.counts import Counts
 from irl_dist.learning.demand import fleet_turns, observed_demand
+from irl_dist.roads.partition import whole_city
 from irl_dist.roads.streets import Streets
 from tests.fleet.toy import network_of
 
@@ -19,8 +20,8 @@ def streets_with(avoided=()):
 def turns_taken(streets):
     counts = Counts.zeros(9, len(NETWORK.turn_to), 2)
     counts.turns[:] = 50
-    policy = fleet_turns(streets, counts)
-    assert streets.per_road(policy)[:8] == pytest.approx(1)
+    policy = fleet_turns(whole_city(streets), counts)
+    assert np.bincount(NETWORK.turn_from, policy[:, 0]) == pytest.approx(1)
     return set(zip(NETWORK.turn_from[policy[:, 0] > 0], NETWORK.turn_to[policy[:, 0] > 0], strict=True))
 
 
