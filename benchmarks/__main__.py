@@ -19,7 +19,6 @@ def main() -> None:
         commands = [
             ["benchmarks.advice", "--out", folder],
             ["benchmarks.fleet_sizes"],
-            ["benchmarks.lanes"],
             ["benchmarks.train"],
             ["benchmarks.parallel"],
             ["benchmarks.nightly"],

@@ -16,7 +16,7 @@ From the fleet's habits p₀, each round takes one step of mirror descent and a 
 
 A region holds fixed the values beyond its border, the flows into it and other regions' sums at its junctions, and
 they are exchanged once a round. At the fixed point H = V / T. The plan stops after `ROUNDS`, on purpose short of it:
-further rounds fit the luck of the training days, and gained nothing on others.
+further rounds cost time, and gain little on days other than the training's.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,6 @@ from typing import NamedTuple
 import numpy as np
 
 from irl_dist.arrays import Floats
-from irl_dist.planning.lanes import in_columns, in_lanes
 from irl_dist.planning.sweeps import (
     MAX_CHANCE,
     Chances,
@@ -34,19 +33,22 @@ from irl_dist.planning.sweeps import (
     improve_policy,
     sweep_flows,
     sweep_values,
+    weighted_sums,
+    with_twins,
 )
 from irl_dist.roads.partition import Exchange, Region, Shares
 
-ROUNDS = 24
-STEP_PER_MIN = 0.14  # η. At twice this, cabs swing between districts from round to round.
-VALUE_SWEEPS, FLOW_SWEEPS = 4, 8  # in a round; half as many lost a third of the gain
+ROUNDS = 32
+STEP_PER_MIN = 0.12  # η. At a few times this, cabs swing between districts from round to round.
+VALUE_SWEEPS, FLOW_SWEEPS = 4, 6  # in a round; half as many lost a third of the gain
 DISCOUNT = 0.998  # γ, for each road: keeps the value of a loop with no passengers finite
 SIGHT_MIN = 7.5  # τ. Passengers wait ten minutes, but cabs come in clumps, so fewer see one than chance would have it.
 HABIT_POWER = 1.8  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
-VACANT_SHARE = 0.92  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
-WON_WEIGHT = 0.12  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
-FORECAST_EXCHANGES, FORECAST_SWEEPS = 12, 8  # together about an hour of driving
-TINY = 1e-12
+VACANT_SHARE = 0.9  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
+WON_WEIGHT = 0.05  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
+LONE_WON_WEIGHT = 0.5  # when hardly any follow; with more, even a tenth of the fleet crowds its own best streets
+FORECAST_EXCHANGES, FORECAST_SWEEPS = 10, 8  # together about an hour of driving
+TINY, LEAST_CHANCE = 1e-12, 1e-6  # keep ratios finite where no cab drives
 
 
 class Problem(NamedTuple):
@@ -70,78 +72,76 @@ class Plan(NamedTuple):
 
 def plan_region(region: Region, problem: Problem, adoption: float, temperature_min: float) -> Exchange[Plan]:
     """Plan for `adoption`, the share of the fleet that follows, from above 0 to 1."""
-    columns, roads = problem.minutes.shape[1], len(region)
-    rounds = _Rounds(region, problem, adoption)
+    rounds, roads = _Rounds(region, problem, adoption), len(region)
     yield from rounds.calibrate()
     handicap = np.zeros_like(rounds.value)
     for _ in range(ROUNDS):
         handicap += np.float32(STEP_PER_MIN) * rounds.value
-        handicap /= np.float32(1 + STEP_PER_MIN * temperature_min)
-        before = rounds.value[:, :roads].copy()
+        handicap *= np.float32(1 / (1 + STEP_PER_MIN * temperature_min))
+        before = rounds.value[:roads].copy()
         yield from rounds.advance(handicap)
-    flow, value, chances = rounds.flow[:, :roads], rounds.value[:, :roads], rounds.chances
-    moved, passes = yield from region.total(np.stack([flow * np.abs(value - before), flow]).transpose(2, 0, 1, 3))
-    probability = np.zeros((len(region.turns), columns), np.float32)
-    probability[region.advised_turn] = in_columns(rounds.policy, columns)
-    passengers = (rounds.supply.hails + rounds.supply.boardings) * rounds.supply.level
-    worth = (chances.planned * rounds.planned_scale + 1e-6) / (chances.true + 1e-6)
-    by_road = (in_columns(lanes, columns) for lanes in (value, passengers, worth))
-    return Plan(probability, *by_road, (moved / (passes + TINY)).ravel()[:columns])  # type: ignore[call-arg]
+    flow, value, chances = rounds.flow[:roads], rounds.value[:roads], rounds.chances
+    moved, passes = yield from region.total(np.stack([flow * np.abs(value - before), flow], axis=1))
+    probability = np.zeros(problem.fleet.shape, np.float32)
+    probability[region.advised_turn] = rounds.policy
+    passengers = (problem.hails + problem.boardings) * rounds.supply.level
+    worth = (chances.planned * rounds.planned_scale + LEAST_CHANCE) / (chances.true + LEAST_CHANCE)
+    return Plan(probability, value, passengers, worth, moved / (passes + TINY))
 
 
 def expected_minutes(region: Region, policy: Floats, minutes: Floats, chance: Floats) -> Exchange[Floats]:
     """[roads, columns]: the minutes from entering each road to a pickup, for a cab that follows the policy."""
-    graph = Graph.of(region, region.open_turn)
-    own = [in_lanes(one) for one in (policy[region.open_turn], minutes, (1 - chance) * region.leads_to_core[:, None])]
-    value = in_lanes(np.zeros((len(region) + region.beyond, minutes.shape[1])))
+    taken = policy.any(axis=1)
+    own = [_single(one) for one in (policy[taken], minutes, (1 - chance) * region.leads_to_core[:, None])]
+    graph, value = Graph.of(region, taken), np.zeros((len(region) + region.beyond, minutes.shape[1]), np.float32)
     for _ in range(FORECAST_EXCHANGES):
         sweep_values(graph, *own, value, FORECAST_SWEEPS)
-        sums = yield Shares(roads=_border_rows(region, value, mine=True))
-        value[:, len(region) :] = sums.roads[len(region.exposed) :].swapaxes(0, 1)
-    return in_columns(value[:, : len(region)], minutes.shape[1])
+        value[len(region) :] = (yield Shares(roads=_exposed_rows(region, value))).roads[len(region.exposed) :]
+    return value[: len(region)]
 
 
 class _Rounds:
+    """Values, flows and what enters have rows for the roads beyond the border too."""
+
     def __init__(self, region: Region, problem: Problem, adoption: float) -> None:
         self._region, self._graph, self._adoption = region, Graph.of(region, region.advised_turn), np.float32(adoption)
-        reachable = region.leads_to_core[:, None]
-        self._minutes, self._usual, self._drop_offs, hails, boardings = (
-            in_lanes(by_road * reachable) for by_road in problem[:5]
-        )
-        self._prior = in_lanes(problem.fleet[region.advised_turn] ** np.float32(HABIT_POWER))
+        reachable, beyond = region.leads_to_core[:, None], [(0, region.beyond), (0, 0)]
+        self._minutes, self._usual, drop_offs, hails, boardings = (_single(one * reachable) for one in problem[:5])
+        self._prior = _single(problem.fleet[region.advised_turn] ** np.float32(HABIT_POWER))
         self.policy = np.empty_like(self._prior)
-        self.flow = np.pad(self._usual, [(0, 0), (0, region.beyond), (0, 0)])
-        self.value = np.zeros_like(self.flow)
-        self._inflow = np.zeros_like(self._usual[:, region.exposed])
-        ones = np.ones((len(hails), 1, hails.shape[2]), np.float32)
-        self._drop_off_scale, self.planned_scale = ones.copy(), ones.copy()
-        self.supply = Supply(self._usual, hails, boardings, ones, SIGHT_MIN, 1 - adoption * (1 - WON_WEIGHT))
-        sums = np.zeros((2, 3 * len(hails), len(region.road_ends), hails.shape[2]), np.float32)
+        self.flow, self._drop_offs = np.pad(self._usual, beyond), np.pad(drop_offs, beyond)
+        self.value, self._inflow = np.zeros_like(self.flow), np.zeros_like(self._usual[region.exposed])
+        self._drop_off_scale, self.planned_scale, level = np.ones((3, hails.shape[1]), np.float32)
+        won_weight = np.float32(WON_WEIGHT + (1 - adoption) ** 2 * (LONE_WON_WEIGHT - WON_WEIGHT))
+        at_stand = with_twins(self._graph.twin, boardings)
+        self.supply = Supply(self._usual, hails, at_stand, level, np.float32(SIGHT_MIN), won_weight)
+        sums = np.zeros((2, 3, len(region.road_ends), hails.shape[1]), np.float32)
         self.chances = Chances(np.zeros_like(hails), np.zeros_like(hails), *sums)
 
     def calibrate(self) -> Exchange[None]:
         """Scale the passengers so that the fleet's passes find as many as it did, and start from its mean search."""
-        fares = yield from self._region.total(self._drop_offs.swapaxes(0, 1))
+        fares = yield from self._region.total(self._drop_offs)
         improve_policy(self._graph, self._prior, self.value, self.policy)
         for settled in (False, False, True, False):  # A junction's sums reach the chances two exchanges later.
             find_chances(self._graph, self.supply, self.chances)
             sweep_flows(self._graph, self.policy, self._drop_offs, self.chances.true, self.flow, 0)
             self._vacant, pickups = yield from self._exchange()
             if settled:
-                self.supply.level[:] = fares[:, None] / (pickups + TINY)
-        self.value[:] = self._vacant / (fares[:, None] + TINY)
+                self.supply.level[:] = fares / (pickups + TINY)
+        self.value[:] = self._vacant / (fares + TINY)
 
     def advance(self, handicap: Floats) -> Exchange[None]:
-        graph, chances, own = self._graph, self.chances, slice(len(self._region))
+        graph, chances, passes = self._graph, self.chances, self.flow[: len(self._region)]
         improve_policy(graph, self._prior, handicap, self.policy)
         entering = self._drop_offs * self._drop_off_scale
-        entering[:, self._region.exposed] += self._inflow
+        entering[self._region.exposed] += self._inflow
         sweep_flows(graph, self.policy, entering, chances.true, self.flow, FLOW_SWEEPS)
-        passes = self._adoption * self.flow[:, own]
         if self._adoption < 1:
-            passes += (1 - self._adoption) * self._usual
+            passes = self._adoption * passes + (1 - self._adoption) * self._usual
         find_chances(graph, self.supply._replace(passes=passes), chances)
-        going_on = np.maximum(DISCOUNT - chances.planned * (DISCOUNT * self.planned_scale), 1 - MAX_CHANCE)
+        going_on = chances.planned * (-DISCOUNT * self.planned_scale)
+        going_on += DISCOUNT
+        np.maximum(going_on, 1 - MAX_CHANCE, out=going_on)
         sweep_values(graph, self.policy, self._minutes, going_on, self.value, VALUE_SWEEPS)
         vacant, _ = yield from self._exchange()
         scale = (VACANT_SHARE * self._vacant + TINY) / (vacant + TINY)
@@ -150,29 +150,22 @@ class _Rounds:
 
     def _exchange(self) -> Exchange[tuple[Floats, Floats]]:
         """Gives the city's vacant cabs and its pickups a minute."""
-        region, chances, flow = self._region, self.chances, self.flow[:, : len(self._region)]
+        region, chances, roads, exposed = self._region, self.chances, len(self._region), len(self._region.exposed)
         at_border = chances.own_sums[:, region.border_junctions].swapaxes(0, 1)
-        by_road = (self._minutes, chances.true, chances.planned)
-        sums = yield Shares(
-            np.stack([_border_rows(region, self.value, mine=True), _border_rows(region, self.flow, mine=False)], 1),
-            at_border,
-            np.array([[np.einsum("brl,brl->bl", flow, one) for one in by_road]]),
-        )
-        exposed = len(region.exposed)
-        self.value[:, len(region) :] = sums.roads[exposed:, 0].swapaxes(0, 1)
-        self._inflow = sums.roads[:exposed, 1].swapaxes(0, 1)
+        by_road = np.zeros((exposed + region.beyond, 2, self.flow.shape[1]), np.float32)
+        by_road[:exposed, 0], by_road[exposed:, 1] = self.value[region.exposed], self.flow[roads:]
+        city = [weighted_sums(self.flow, one) for one in (self._minutes, chances.true, chances.planned)]
+        sums = yield Shares(by_road, at_border, np.array([city]))
+        self.value[roads:], self._inflow = sums.roads[exposed:, 0], sums.roads[:exposed, 1]
         chances.other_sums[:, region.border_junctions] = (sums.junctions - at_border).swapaxes(0, 1)
-        vacant, pickups, planned = sums.city[0, :, :, None]
+        vacant, pickups, planned = sums.city[0]
         self.planned_scale = (pickups + TINY) / (planned + TINY)
         return vacant, pickups
 
 
-def _border_rows(region: Region, lanes: Floats, mine: bool) -> Floats:
-    """As shares: the rows of the region's exposed roads, or else those of the roads beyond it. The rest are 0."""
-    exposed = len(region.exposed)
-    rows = np.zeros((exposed + region.beyond, len(lanes), lanes.shape[2]), np.float32)
-    if mine:
-        rows[:exposed] = lanes[:, region.exposed].swapaxes(0, 1)
-    else:
-        rows[exposed:] = lanes[:, len(region) :].swapaxes(0, 1)
-    return rows
+def _exposed_rows(region: Region, by_road: Floats) -> Floats:
+    return np.pad(by_road[region.exposed], [(0, region.beyond), (0, 0)])
+
+
+def _single(array: Floats) -> Floats:
+    return np.ascontiguousarray(array, np.float32)

@@ -8,7 +8,7 @@ from irl_dist.settings.training import TrainSettings
 TEMPERATURE_MIN = 0.12  # how hard the plan is pulled back to the fleet's habits; from 0.05 to 0.3 it scored alike
 # Both are the logarithm of demand for one standard deviation of reward. More helps a few cabs and harms a fleet.
 REWARD_WEIGHT = 0.1  # beside counted pickups
-REWARD_WEIGHT_ALONE = 0.27  # in their place
+REWARD_WEIGHT_ALONE = 0.3  # in their place
 
 
 class Recipe(NamedTuple):

@@ -1,4 +1,8 @@
-"""The kernels of a round; `equilibrium` has their equations. Arrays of numbers are laid out by `lanes.in_lanes`."""
+"""The kernels of a round; `equilibrium` has their equations.
+
+Arrays are [roads or turns, columns] in single precision. Loops over columns are innermost and short of branches, so
+that LLVM vectorises them, and no column's bits depend on the others.
+"""
 
 from typing import Any, NamedTuple
 
@@ -7,14 +11,17 @@ import numpy as np
 from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.compiling import kernel
-from irl_dist.planning.lanes import each, larger, load, smaller, store
 from irl_dist.roads.partition import Region
 
-LARGEST_EXPONENT = 25.0  # Smaller weights would give subnormal numbers, which slow the sweeps many times over.
-LEAST_FLOW = 1e-12  # passes a minute, for the same reason
-LEAST_CABS = 1e-2  # in sight of a passenger; below it, single precision cannot hold (1 − e^−K) / K
-MAX_CHANCE = 0.95  # of a pickup on one pass, so that the road ahead always counts for something
+ZERO, ONE = np.float32(0), np.float32(1)
+LARGEST_EXPONENT = np.float32(25)  # Smaller weights would give subnormal numbers, which slow the sweeps many times over.
+LEAST_FLOW = np.float32(1e-12)  # passes a minute, for the same reason
+LEAST_CABS = np.float32(0.01)  # in sight of a passenger; below it, single precision cannot hold (1 − e^−K) / K
+MAX_CHANCE = np.float32(0.95)  # of a pickup on one pass, so that the road ahead always counts for something
 ARRIVING, WON, PLANNED = range(3)  # the sums that are kept for each junction
+
+_sweep = kernel(error_model="numpy")
+_step = kernel(error_model="numpy", inline="always")
 
 
 class Graph(NamedTuple):
@@ -47,132 +54,170 @@ class Supply(NamedTuple):
 
     passes: Floats
     hails: Floats
-    boardings: Floats  # at a stand
-    level: Floats  # [blocks, 1, 8]: a factor on both kinds of passenger
-    sight_min: float
-    won_weight: float
+    boardings: Floats  # at a stand on either side of the street
+    level: Floats  # [columns]: a factor on both kinds of passenger
+    sight_min: np.float32
+    won_weight: np.float32
 
 
 class Chances(NamedTuple):
     true: Floats
     planned: Floats
-    own_sums: Floats  # [3 × blocks, junctions, 8]: of this region's roads,
+    own_sums: Floats  # [3, junctions, columns]: of this region's roads,
     other_sums: Floats  # and of all others, as last exchanged
 
 
-@kernel(inline="always")
+@_step
 def _fading(exponent: Any) -> Any:
-    """e^−x for x ≥ 0, to 0.2% up to 4. Lanes have no exponential, and this is the same on every CPU."""
-    part = smaller(exponent, LARGEST_EXPONENT) * (1 / 16)
-    root = 1 / (1 + part * (1 + part * (0.5 + part * (1 / 6))))
-    root = root * root
-    root = root * root
-    root = root * root
+    """e^−x for x ≥ 0, to 0.2% up to 4. Unlike the library's, this is vectorised, and the same on every CPU."""
+    part = min(exponent, LARGEST_EXPONENT) * np.float32(1 / 16)
+    root = ONE / (ONE + part * (ONE + part * (np.float32(1 / 2) + part * np.float32(1 / 6))))
+    root *= root
+    root *= root
+    root *= root
     return root * root
 
 
-@kernel
+@_sweep
 def improve_policy(graph: Graph, prior: Floats, handicap: Floats, policy: Floats) -> None:
     """π(s′|s) ∝ prior(s′|s) exp(−handicap(s′))"""
-    start, to = graph.turn_start, graph.turn_to
-    for block in range(len(policy)):
-        for road in range(len(start) - 1):
-            least, total = each(np.inf), each(0)
-            for turn in range(start[road], start[road + 1]):
-                least = smaller(least, load(handicap, block, to[turn]))
-            for turn in range(start[road], start[road + 1]):
-                weight = load(prior, block, turn) * _fading(load(handicap, block, to[turn]) - least)
-                store(policy, block, turn, weight)
-                total = total + weight
-            total = 1 / total
-            for turn in range(start[road], start[road + 1]):
-                store(policy, block, turn, load(policy, block, turn) * total)
+    start, to, columns = graph.turn_start, graph.turn_to, policy.shape[1]
+    least, total = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    for road in range(len(start) - 1):
+        for column in range(columns):
+            least[column], total[column] = np.inf, 0
+        for turn in range(start[road], start[road + 1]):
+            onward = to[turn]
+            for column in range(columns):
+                least[column] = min(least[column], handicap[onward, column])
+        for turn in range(start[road], start[road + 1]):
+            onward = to[turn]
+            for column in range(columns):
+                weight = prior[turn, column] * _fading(handicap[onward, column] - least[column])
+                policy[turn, column] = weight
+                total[column] += weight
+        for turn in range(start[road], start[road + 1]):
+            for column in range(columns):
+                policy[turn, column] /= total[column]
 
 
-@kernel
+@_sweep
 def sweep_values(graph: Graph, policy: Floats, minutes: Floats, going_on: Floats, value: Floats, sweeps: int) -> None:
     """V(s) = minutes(s) + going_on(s) Σ π(s′|s) V(s′), by Gauss and Seidel, forwards and backwards in turn."""
-    start, to, roads = graph.turn_start, graph.turn_to, len(graph.turn_start) - 1
-    for block in range(len(policy)):
-        for sweep in range(sweeps):
-            for step in range(roads):
-                road, ahead = roads - 1 - step if sweep & 1 else step, each(0)
-                for turn in range(start[road], start[road + 1]):
-                    ahead = ahead + load(policy, block, turn) * load(value, block, to[turn])
-                store(value, block, road, load(minutes, block, road) + load(going_on, block, road) * ahead)
+    start, to, roads, columns = graph.turn_start, graph.turn_to, len(graph.turn_start) - 1, policy.shape[1]
+    ahead = np.zeros(columns, np.float32)
+    for sweep in range(sweeps):
+        for step in range(roads):
+            road = roads - 1 - step if sweep & 1 else step
+            for turn in range(start[road], start[road + 1]):
+                onward = to[turn]
+                for column in range(columns):
+                    ahead[column] += policy[turn, column] * value[onward, column]
+            for column in range(columns):
+                value[road, column] = minutes[road, column] + going_on[road, column] * ahead[column]
+                ahead[column] = 0
 
 
-@kernel
+@_sweep
 def sweep_flows(graph: Graph, policy: Floats, entering: Floats, chance: Floats, flow: Floats, sweeps: int) -> None:
     """k(s′) = entering(s′) + Σ k(s) (1 − chance(s)) π(s′|s). Rows beyond the border get what this region sends."""
-    start, turns, sources, roads = graph.entry_start, graph.entry_turn, graph.entry_from, len(graph.turn_start) - 1
-    leaving = np.empty_like(chance[:1])
-    for block in range(len(policy)):
-        for road in range(roads):
-            store(leaving, 0, road, load(flow, block, road) * (1 - load(chance, block, road)))
-        for sweep in range(sweeps):
-            for step in range(roads):
-                road = roads - 1 - step if sweep & 1 else step
-                total = load(entering, block, road) + LEAST_FLOW
-                for entry in range(start[road], start[road + 1]):
-                    total = total + load(policy, block, turns[entry]) * load(leaving, 0, sources[entry])
-                store(flow, block, road, total)
-                store(leaving, 0, road, total * (1 - load(chance, block, road)))
-        for road in range(roads, len(start) - 1):
-            total = each(0)
+    start, sources, roads, columns = graph.entry_start, graph.entry_from, len(graph.turn_start) - 1, policy.shape[1]
+    going_on, total = np.empty_like(policy), np.full(columns, LEAST_FLOW)
+    for entry in range(len(sources)):
+        turn, source = graph.entry_turn[entry], sources[entry]
+        for column in range(columns):
+            going_on[entry, column] = policy[turn, column] * (ONE - chance[source, column])
+    for sweep in range(sweeps + 1):
+        for step in range(roads if sweep < sweeps else len(flow) - roads):
+            road = roads + step if sweep == sweeps else roads - 1 - step if sweep & 1 else step
             for entry in range(start[road], start[road + 1]):
-                total = total + load(policy, block, turns[entry]) * load(leaving, 0, sources[entry])
-            store(flow, block, road, total)
+                source = sources[entry]
+                for column in range(columns):
+                    total[column] += going_on[entry, column] * flow[source, column]
+            for column in range(columns):
+                flow[road, column] = total[column] + entering[road, column]
+                total[column] = LEAST_FLOW
 
 
-@kernel(inline="always")
-def _on_street(by_road: Floats, block: int, road: int, twin: int) -> Any:
-    own = load(by_road, block, road)
-    return own + load(by_road, block, twin) if twin >= 0 else own
+@_sweep
+def weighted_sums(flow: Floats, by_road: Floats) -> Floats:
+    """[columns]: over the region's passes."""
+    sums = np.zeros(by_road.shape[1], np.float32)
+    for road in range(len(by_road)):
+        for column in range(len(sums)):
+            sums[column] += flow[road, column] * by_road[road, column]
+    return sums
 
 
-@kernel(inline="always")
-def _shares(cabs: Any, won_weight: float) -> Any:
+@_step
+def _shares(cabs: Any, won_weight: Any) -> Any:
     """Of a passenger who sees this many cabs: the share that one pass wins, and the share that it plans with."""
-    cabs = larger(cabs, LEAST_CABS)
+    cabs = max(cabs, LEAST_CABS)
     added = _fading(cabs)
-    won = (1 - added) / cabs
-    return won, won_weight * won + (1 - won_weight) * added
+    won = (ONE - added) / cabs
+    return won, won_weight * won + (ONE - won_weight) * added
 
 
-@kernel
+@_sweep
+def _add_to_junctions(sums: Floats, junction: Ints, by_road: Floats) -> None:
+    for road in range(len(junction)):
+        row = junction[road]
+        for column in range(by_road.shape[1]):
+            sums[row, column] += by_road[road, column]
+
+
+@_sweep
+def with_twins(twin: Ints, by_road: Floats) -> Floats:
+    """The sum over both sides of each road's street."""
+    street = np.empty_like(by_road)
+    for road in range(len(twin)):
+        other, counts = max(twin[road], 0), np.float32(twin[road] >= 0)
+        for column in range(by_road.shape[1]):
+            street[road, column] = by_road[road, column] + counts * by_road[other, column]
+    return street
+
+
+@_sweep
+def _share_hails(graph: Graph, supply: Supply, arriving: Floats, on_street: Floats, won: Floats, planned: Floats) -> None:
+    sight_min, won_weight, hails = supply.sight_min, supply.won_weight, supply.hails
+    for road in range(len(hails)):
+        tail, head = graph.tail[road], graph.head[road]
+        for column in range(hails.shape[1]):
+            won[road, column] = arriving[tail, column] + arriving[head, column] - on_street[road, column]
+        for column in range(hails.shape[1]):
+            shares = _shares(sight_min * won[road, column], won_weight)
+            won[road, column], planned[road, column] = shares[0] * hails[road, column], shares[1] * hails[road, column]
+
+
+@_sweep
+def _to_chances(head: Ints, meeting: Floats, behind: Floats, scale: Floats, chance: Floats) -> None:
+    """`chance` comes with the passengers from stands. Those on the street saw the cab at the junction before."""
+    for road in range(len(head)):
+        junction = head[road]
+        for column in range(len(scale)):
+            met = max(meeting[junction, column] - behind[road, column], ZERO) + chance[road, column]
+            chance[road, column] = min(ONE - _fading(scale[column] * met), MAX_CHANCE)
+
+
+@_sweep
+def _share_boardings(supply: Supply, on_street: Floats, won: Floats, planned: Floats) -> None:
+    sight_min, won_weight, boardings = supply.sight_min, supply.won_weight, supply.boardings
+    for road in range(len(boardings)):
+        for column in range(boardings.shape[1]):
+            shares, waiting = _shares(sight_min * on_street[road, column], won_weight), boardings[road, column]
+            won[road, column], planned[road, column] = shares[0] * waiting, shares[1] * waiting
+
+
 def find_chances(graph: Graph, supply: Supply, chances: Chances) -> None:
     """Each road's true and planning chance of a pickup."""
-    tail, head, twin, sight_min = graph.tail, graph.head, graph.twin, supply.sight_min
-    passes, own, others = supply.passes, chances.own_sums, chances.other_sums
-    found = np.empty((3, len(tail), passes.shape[2]), np.float32)
+    own, others, on_street = chances.own_sums, chances.other_sums, with_twins(graph.twin, supply.passes)
     own[:] = 0
-    for block in range(len(passes)):
-        arriving, won, planned = 3 * block + ARRIVING, 3 * block + WON, 3 * block + PLANNED
-        for road in range(len(tail)):
-            store(own, arriving, head[road], load(own, arriving, head[road]) + load(passes, block, road))
-        for road in range(len(tail)):
-            cabs = load(own, arriving, tail[road]) + load(others, arriving, tail[road])
-            cabs = cabs + load(own, arriving, head[road]) + load(others, arriving, head[road])
-            shares = _shares(sight_min * (cabs - _on_street(passes, block, road, twin[road])), supply.won_weight)
-            for kind, share in ((WON, shares[0]), (PLANNED, shares[1])):
-                hails, row = load(supply.hails, block, road) * share, 3 * block + kind
-                store(found, kind, road, hails)
-                store(own, row, tail[road], load(own, row, tail[road]) + hails)
-                store(own, row, head[road], load(own, row, head[road]) + hails)
-        scale = sight_min * load(supply.level, block, 0)
-        for road in range(len(tail)):
-            other = twin[road]
-            boardings = _on_street(supply.boardings, block, road, other)
-            shares = _shares(sight_min * _on_street(passes, block, road, other), supply.won_weight)
-            # Those on the street itself saw the cab at the junction before.
-            met = load(own, won, head[road]) + load(others, won, head[road]) - _on_street(found, WON, road, other)
-            store(chances.true, block, road, _chance(scale * (larger(met, 0) + boardings * shares[0])))
-            met = load(own, planned, head[road]) + load(others, planned, head[road])
-            met = met - _on_street(found, PLANNED, road, other)
-            store(chances.planned, block, road, _chance(scale * (larger(met, 0) + boardings * shares[1])))
-
-
-@kernel(inline="always")
-def _chance(passengers: Any) -> Any:
-    return smaller(1 - _fading(passengers), MAX_CHANCE)
+    _add_to_junctions(own[ARRIVING], graph.head, supply.passes)
+    won, planned = np.empty((2, *on_street.shape), np.float32)
+    _share_hails(graph, supply, own[ARRIVING] + others[ARRIVING], on_street, won, planned)
+    _share_boardings(supply, on_street, chances.true, chances.planned)
+    for kind, hails, chance in ((WON, won, chances.true), (PLANNED, planned, chances.planned)):
+        _add_to_junctions(own[kind], graph.tail, hails)
+        _add_to_junctions(own[kind], graph.head, hails)
+        behind = with_twins(graph.twin, hails)
+        _to_chances(graph.head, own[kind] + others[kind], behind, supply.sight_min * supply.level, chance)

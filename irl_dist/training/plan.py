@@ -11,7 +11,6 @@ from irl_dist.learning.demand import Demand
 from irl_dist.learning.long_waits import extra_minutes, true_minutes
 from irl_dist.learning.passengers import expected_passengers
 from irl_dist.planning.equilibrium import ROUNDS, Plan, Problem, expected_minutes, plan_region
-from irl_dist.planning.lanes import LANES
 from irl_dist.planning.paper import plan_greedily
 from irl_dist.planning.recipes import Recipe, Recipes, temperature_of
 from irl_dist.roads.partition import Exchange
@@ -22,6 +21,7 @@ from irl_dist.training.regions import Regions
 
 # Roads times columns that are planned at once, at about 100 bytes each. The result does not depend on it.
 CELLS_AT_ONCE = 8_000_000
+VECTOR_COLUMNS = 16  # Fewer would leave a CPU's vectors part empty.
 
 
 class Planned(NamedTuple):
@@ -42,7 +42,7 @@ def plan_strategies(
         reward = regions.by_road(regions.run(_all_day_reward, nu))
         regions.run(_adopt, "rank-irl", *plan_greedily(streets, reward))
         return {"rank-irl": Recipe("reward", 1.0).described(0.0) | {"source": "paper", "residual": 0.0, "exchanges": 0}}
-    width = LANES * max(1, CELLS_AT_ONCE // len(streets.network) // LANES)
+    width = VECTOR_COLUMNS * max(1, CELLS_AT_ONCE // len(streets.network) // VECTOR_COLUMNS)
     slots = np.arange(len(calendar)) if slots is None else slots
     temperature = temperature_of(settings)
     residuals = regions.run(_plan, recipes, nu, slots, width, settings.planned_adoption, temperature)[0]
@@ -95,7 +95,9 @@ def _plan(
     hails, boardings = (np.hstack([rate[:, slots] for rate in kind]) for kind in zip(*arrivals, strict=True))
     slot, parts = np.tile(slots, len(distinct)), []
     for first in range(0, len(slot), width):
-        own = slice(first, first + width)
+        # The last column is repeated to fill a vector, which is quicker than a scalar remainder.
+        count = min(width, len(slot) - first)
+        own = np.minimum(first + np.arange(count + -count % VECTOR_COLUMNS), len(slot) - 1)
         usual = (by_slot[:, slot[own]] for by_slot in (minutes, rates.passes, rates.drop_offs))
         problem = Problem(*usual, hails[:, own], boardings[:, own], fleet[:, slot[own]])  # type: ignore[call-arg]
         parts.append((yield from plan_region(state.region, problem, adoption, temperature_min)))

@@ -5,7 +5,6 @@ from scipy.sparse.linalg import spsolve
 
 from irl_dist.planning import equilibrium
 from irl_dist.planning.equilibrium import Problem, expected_minutes, plan_region
-from irl_dist.planning.lanes import in_columns, in_lanes
 from irl_dist.planning.sweeps import Chances, Graph, Supply, find_chances, sweep_flows
 from irl_dist.roads.partition import alone, cut_regions, whole_city
 from irl_dist.roads.streets import Streets
@@ -13,6 +12,10 @@ from tests.fleet.toy import network_of
 from tests.planning.regions import run_together, stitched
 
 SIDE, COLUMNS = 8, 3
+
+
+def single(array):
+    return np.array(array, np.float32)
 
 
 @pytest.fixture(scope="module")
@@ -100,22 +103,22 @@ def test_flows_solve_the_linear_system(streets):
     rng, city = np.random.default_rng(1), whole_city(streets)
     policy = streets.as_policy(rng.random((len(streets.open_turn), 1)))
     entering, chance = rng.uniform(0.1, 0.3, (2, len(city), 1))
-    flow = in_lanes(0 * chance)
-    sweep_flows(Graph.of(city, city.open_turn), *map(in_lanes, (policy[city.open_turn], entering, chance)), flow, 100)
+    flow = single(0 * chance)
+    sweep_flows(Graph.of(city, city.open_turn), *map(single, (policy[city.open_turn], entering, chance)), flow, 100)
     exact = spsolve((identity(len(city)) - (chain(streets, policy[:, 0]) * (1 - chance)).T).tocsc(), entering[:, 0])
-    assert in_columns(flow, 1)[:, 0] == pytest.approx(exact, rel=1e-4)
+    assert flow[:, 0] == pytest.approx(exact, rel=1e-4)
 
 
 def test_chances_are_those_of_the_equations(streets):
     network, city, sight_min = streets.network, whole_city(streets), 7.0
     passes, hails, boardings = np.random.default_rng(2).uniform(0.001, 0.05, (3, len(city)))
-    lanes = [in_lanes(one[:, None]) for one in (passes, hails, boardings, np.ones(1))]
-    chances = Chances(0 * lanes[0], 0 * lanes[0], *np.zeros((2, 3, len(city.road_ends), 8), np.float32))
-    find_chances(Graph.of(city, city.open_turn), Supply(*lanes, sight_min, 0.0), chances)
+    supply = [single(one[:, None]) for one in (passes, hails, boardings + boardings[network.reverse])]
+    chances = Chances(0 * supply[0], 0 * supply[0], *np.zeros((2, 3, len(city.road_ends), 1), np.float32))
+    find_chances(Graph.of(city, city.open_turn), Supply(*supply, single([1]), *single([sight_min, 0])), chances)
 
     same_street = np.eye(len(city)) + np.eye(len(city))[network.reverse]
     in_sight = (network.head == network.head[:, None]) | (network.head == network.tail[:, None])
     cabs, at_stand = sight_min * (in_sight - same_street) @ passes, sight_min * same_street @ passes
     for found, share in ((chances.true, lambda k: -np.expm1(-k) / k), (chances.planned, lambda k: np.exp(-k))):
         met = (in_sight.T - same_street) @ (hails * share(cabs)) + (same_street @ boardings) * share(at_stand)
-        assert in_columns(found, 1)[:, 0] == pytest.approx(-np.expm1(-sight_min * met), rel=2e-3)
+        assert found[:, 0] == pytest.approx(-np.expm1(-sight_min * met), rel=2e-3)
