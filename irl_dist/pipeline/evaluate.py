@@ -26,6 +26,7 @@ from irl_dist.store.days import Days
 from irl_dist.store.edition import Edition
 from irl_dist.traces.logs import plan_logs
 from irl_dist.training.later_logs import log_settings, match_later_logs, with_trained_days
+from irl_dist.training.live_scoring import live_rows
 from irl_dist.training.scoring import MARKET_SEARCHES, Unseen, baselines, calibration
 
 if TYPE_CHECKING:
@@ -87,8 +88,13 @@ def evaluate(
         strategies = unseen.alone(policies)
     with steps("Replaying"):
         rivals = {name: policy for name, policy in policies.items() if name != "fleet" or strategy == "fleet"}
-        markets = unseen.in_markets(rivals, _shares(asked, unseen, rivals, strategy), strategy)
+        shares = _shares(asked, unseen, rivals, strategy)
+        markets = unseen.in_markets(rivals, shares, strategy)
         competition, replay = replay_real_passengers(unseen.markets, edition.network, advice, MARKET_SEARCHES)
+    if asked.live_days:
+        with steps("Dispatching live"):
+            if live := live_rows(unseen, strategy, shares[strategy], asked.live_days):
+                markets["strategies"]["live"] = live
     with steps("Checking real searches"):
         agreement, ordering, forecasts = unseen.agreement(advice), unseen.ordering(), unseen.forecasts()
     if len(dates) < 2:

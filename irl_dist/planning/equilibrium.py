@@ -8,6 +8,8 @@ For each slot, with k(s) vacant passes a minute on road s, λ(s) passengers a mi
 
 Passengers at a stand see only the cabs on their own street. The planning chance c̃ is the same with a mix of the
 shares won and added, rescaled to the mean of c. It keeps cabs from chasing passengers whom others would find anyway.
+With a share a following, the share won weighs 0.05 + 0.95 (1 − a)². Supply is still that of a whole fleet which
+follows: counting the others' passes as fixed made followers crowd into the gaps, and lose at their own share.
 From the fleet's habits p₀, each round takes one step of mirror descent and a few sweeps of each equation:
 
     π(s′|s) ∝ p₀(s′|s) exp(−H(s′)),  H ← (H + η V) / (1 + η T)
@@ -46,7 +48,6 @@ SIGHT_MIN = 7.5  # τ. Passengers wait ten minutes, but cabs come in clumps, so 
 HABIT_POWER = 1.8  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
 VACANT_SHARE = 0.9  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
 WON_WEIGHT = 0.05  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
-LONE_WON_WEIGHT = 0.5  # when hardly any follow; with more, even a tenth of the fleet crowds its own best streets
 FORECAST_EXCHANGES, FORECAST_SWEEPS = 10, 8  # together about an hour of driving
 TINY, LEAST_CHANCE = 1e-12, 1e-6  # keep ratios finite where no cab drives
 
@@ -104,17 +105,17 @@ class _Rounds:
     """Values, flows and what enters have rows for the roads beyond the border too."""
 
     def __init__(self, region: Region, problem: Problem, adoption: float) -> None:
-        self._region, self._graph, self._adoption = region, Graph.of(region, region.advised_turn), np.float32(adoption)
+        self._region, self._graph = region, Graph.of(region, region.advised_turn)
         reachable, beyond = region.leads_to_core[:, None], [(0, region.beyond), (0, 0)]
-        self._minutes, self._usual, drop_offs, hails, boardings = (_single(one * reachable) for one in problem[:5])
+        self._minutes, usual, drop_offs, hails, boardings = (_single(one * reachable) for one in problem[:5])
         self._prior = _single(problem.fleet[region.advised_turn] ** np.float32(HABIT_POWER))
         self.policy = np.empty_like(self._prior)
-        self.flow, self._drop_offs = np.pad(self._usual, beyond), np.pad(drop_offs, beyond)
-        self.value, self._inflow = np.zeros_like(self.flow), np.zeros_like(self._usual[region.exposed])
+        self.flow, self._drop_offs = np.pad(usual, beyond), np.pad(drop_offs, beyond)
+        self.value, self._inflow = np.zeros_like(self.flow), np.zeros_like(usual[region.exposed])
         self._drop_off_scale, self.planned_scale, level = np.ones((3, hails.shape[1]), np.float32)
-        won_weight = np.float32(WON_WEIGHT + (1 - adoption) ** 2 * (LONE_WON_WEIGHT - WON_WEIGHT))
+        won_weight = np.float32(WON_WEIGHT + (1 - adoption) ** 2 * (1 - WON_WEIGHT))
         at_stand = with_twins(self._graph.twin, boardings)
-        self.supply = Supply(self._usual, hails, at_stand, level, np.float32(SIGHT_MIN), won_weight)
+        self.supply = Supply(usual, hails, at_stand, level, np.float32(SIGHT_MIN), won_weight)
         sums = np.zeros((2, 3, len(region.road_ends), hails.shape[1]), np.float32)
         self.chances = Chances(np.zeros_like(hails), np.zeros_like(hails), *sums)
 
@@ -136,8 +137,6 @@ class _Rounds:
         entering = self._drop_offs * self._drop_off_scale
         entering[self._region.exposed] += self._inflow
         sweep_flows(graph, self.policy, entering, chances.true, self.flow, FLOW_SWEEPS)
-        if self._adoption < 1:
-            passes = self._adoption * passes + (1 - self._adoption) * self._usual
         find_chances(graph, self.supply._replace(passes=passes), chances)
         going_on = chances.planned * (-DISCOUNT * self.planned_scale)
         going_on += DISCOUNT

@@ -14,7 +14,9 @@ from irl_dist.compiling import kernel
 from irl_dist.roads.partition import Region
 
 ZERO, ONE = np.float32(0), np.float32(1)
-LARGEST_EXPONENT = np.float32(25)  # Smaller weights would give subnormal numbers, which slow the sweeps many times over.
+LARGEST_EXPONENT = np.float32(
+    25
+)  # Smaller weights would give subnormal numbers, which slow the sweeps many times over.
 LEAST_FLOW = np.float32(1e-12)  # passes a minute, for the same reason
 LEAST_CABS = np.float32(0.01)  # in sight of a passenger; below it, single precision cannot hold (1 − e^−K) / K
 MAX_CHANCE = np.float32(0.95)  # of a pickup on one pass, so that the road ahead always counts for something
@@ -178,7 +180,9 @@ def with_twins(twin: Ints, by_road: Floats) -> Floats:
 
 
 @_sweep
-def _share_hails(graph: Graph, supply: Supply, arriving: Floats, on_street: Floats, won: Floats, planned: Floats) -> None:
+def _share_hails(
+    graph: Graph, supply: Supply, arriving: Floats, on_street: Floats, won: Floats, planned: Floats
+) -> None:
     sight_min, won_weight, hails = supply.sight_min, supply.won_weight, supply.hails
     for road in range(len(hails)):
         tail, head = graph.tail[road], graph.head[road]
