@@ -67,6 +67,7 @@ def test_learning_beats_its_controls_in_the_markets(result):
     gain = {name: rows[-1]["fleet"]["gain"] for name, rows in result["markets"]["strategies"].items()}
     assert gain["combined"] > max(gain[name] for name in ("sharpened", "nearby-demand", "hotspot", "random-walk"))
     assert gain["rank-irl"] > gain["flat-reward"]
+    assert gain["live"] > gain["sharpened"]
 
 
 def test_the_plain_replay_keeps_its_rows(result):
@@ -104,7 +105,7 @@ def test_a_pilot_that_advised_nobody_reads_zero_and_takes_its_before_from_the_st
     city, city_store, result, tmp_path, capsys
 ):
     (listed := tmp_path / "pilot.csv").write_text("\n".join(city.vehicles[::2]))
-    piloted = evaluate(city_store, city.traces, since=city.days[10], pilot=listed)
+    piloted = evaluate(city_store, city.traces, since=city.days[10], pilot=listed, live_days=0)
     pilot = piloted["pilot"]
     assert (pilot["days_before"], pilot["days_after"], pilot["not_in_logs"]) == (10, 3, [])
     assert pilot["gain_interval"][0] < 0 < pilot["gain_interval"][1]
@@ -124,7 +125,7 @@ def test_the_rest_of_a_service_day_on_which_training_stopped_is_left_out(city, c
     last_start_s = edition.days.activity(edition.calendar).runs.start_s.max()
     assert last_start_s < ServiceDays(city.timezone, 3).bounds_ms(city.days[10])[0] / 1000
     csv.write_csv(rows.filter(pc.field("time") >= last_start_s), tmp_path / "later.csv")
-    result = evaluate(city_store, tmp_path / "later.csv", shares=[0.2], cabs=[9])
+    result = evaluate(city_store, tmp_path / "later.csv", shares=[0.2], cabs=[9], live_days=0)
     assert [row["cabs"] for row in result["markets"]["strategies"]["demand"]] == [6, 9, 30]
     assert result["days"] == [str(city.days[10])]
     assert result["gain_interval"] is None
