@@ -138,8 +138,20 @@ def snap(
 ) -> tuple[Ints, Floats, Floats]:
     """Each point's nearest allowed road within the radius, the offset along it and the distance to it.
 
-    The heading, in degrees from north or NaN, picks the direction and the carriageway.
-    A point with no such road gets -1, NaN and infinity.
+    Parameters
+    ----------
+    grid : Grid
+    x, y : [points]
+        In the network's metres.
+    heading : [points]
+        Degrees from north, or NaN. It picks the direction and the carriageway.
+    allowed : bool[roads]
+    radius_m : float
+
+    Returns
+    -------
+    road, offset_m, distance_m : [points]
+        A point with no such road gets -1, NaN and infinity.
     """
     x, y, heading = (read_only(one, np.float64) for one in (x, y, heading))
     if not len(x) == len(y) == len(heading):

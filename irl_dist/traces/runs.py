@@ -43,7 +43,7 @@ class Runs(NamedTuple):
     flaw: Ints
     start_s: Floats
     seconds: Floats
-    first_road: Ints  # -1 where unmatched, as for the other roads
+    first_road: Ints  # -1 where off the map, as for the other roads
     last_road: Ints
     passes: Ints  # 0 for a flawed run
     length_m: Floats
@@ -68,7 +68,23 @@ class Passes(NamedTuple):
 
 
 def cut_runs(network: Network, fixes: Fixes, matched: Matched, begins_s: float, ends_s: float) -> tuple[Runs, Passes]:
-    """The runs that begin between these times, and their passes."""
+    """Cut each vehicle's fixes wherever its state changes.
+
+    Parameters
+    ----------
+    network : Network
+    fixes : Fixes
+    matched : Matched
+        Those fixes on that network.
+    begins_s, ends_s : float
+        Unix times. Only runs that begin from the first and before the second are returned.
+
+    Returns
+    -------
+    runs : Runs
+    passes : Passes
+        Of the runs that have no flaw.
+    """
     time_s, state = fixes.time_s, fixes.state
     opens_vehicle = np.zeros(len(fixes) + 1, dtype=bool)
     opens_vehicle[fixes.vehicle_start] = True

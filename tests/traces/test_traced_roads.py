@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from irl_dist.errors import InputError
+from irl_dist.roads.tracing.sketch import settle_roads, sketch_streets
 from irl_dist.traces.fixes import Fixes
 from irl_dist.traces.matching import build_matcher, match_fixes
 from irl_dist.traces.traced_roads import trace_roads
@@ -105,21 +106,12 @@ def test_a_quiet_highway_with_its_fixes_far_apart_is_traced_without_a_gap():
     assert (matched.turn[matched.pass_start[10] :] < 0).sum() == len(drives)
 
 
-def test_a_side_of_a_street_that_few_steps_show_is_opened_if_routes_need_it():
-    # A ring of two long carriageways. On one stretch they part, and the ridge follows only the busier one.
-    rng, drives = np.random.default_rng(0), []
-    for cab in range(120):
-        east_m = np.arange(rng.uniform(0, 150), 3000, 150)
-        is_westbound = cab % 3 == 0
-        north_m = is_westbound * (abs(east_m - 1500) < 300) * rng.uniform(22, 45, len(east_m))
-        drives.append((east_m + 1j * north_m)[:: -1 if is_westbound else 1] - 1000j)
-    way_round = np.array([0, -900j, 3000 - 900j, 3000]) - 1000j
-    drives += [
-        np.interp(np.arange(cab, 4800, 50), [0, 900, 3900, 4800], way_round[:: (-1) ** cab]) for cab in range(20)
-    ]
-    fixes = as_fixes(*with_drives([np.empty(0, int)] * 4, drives, 15))
-    matched = match_fixes(build_matcher(trace_roads(fixes)), fixes)
-    assert (matched.turn < 0).sum() == len(drives)
+@pytest.mark.parametrize(("passes", "is_opened"), [(5, False), (40, True)])
+def test_a_doubtful_direction_is_opened_only_if_many_routes_need_it(passes, is_opened):
+    sketch = sketch_streets(*drive(10_000, 15), is_lost=np.zeros(10_000, bool))
+    found = set(stretches(settle_roads(sketch, np.where(sketch.is_doubtful, passes, 100))))
+    assert found >= set(ROADS)
+    assert found & set(WRONG_WAY) == (set(WRONG_WAY) if is_opened else set())
 
 
 @pytest.mark.parametrize("fixes", [0, 1, 30])

@@ -18,10 +18,10 @@ from irl_dist.traces.matching.labels import BLOCK, COST_SHIFT, END, ROAD_BITS, R
 from irl_dist.traces.matching.machine import at, helper, prefetch
 from irl_dist.traces.matching.model import ALONG, TURNED_BACK, RouteIndex, Track, Work
 
-TOP_SPEED_M_S = 70.0
+TOP_SPEED_M_S = 70.0  # twice a motorway's, since clocks and routes both err
 SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
 
-PLACE_BITS = 4
+PLACE_BITS = 4  # room for every candidate, and as many states that stand or skip
 MAX_STATES = 1 << PLACE_BITS  # in a layer
 SCORE_SHIFT = ROAD_BITS + PLACE_BITS
 CEILING = 1 << 34  # cost units; the hubs are cleared when their scores have sunk from here to zero

@@ -15,7 +15,7 @@ MAX_STEPS = 500  # reached at about 250 km; at 1,000 km the error is about 10 cm
 LOST_M = 1e8  # stands for a place that is no number; beyond every road
 
 
-class Chart(NamedTuple):
+class ProjectionChart(NamedTuple):
     places: Floats  # float64[rows, columns, 2]: x and y at even steps over the network's bounds
     lon: float  # the middle of those bounds
     lat: float
@@ -29,18 +29,20 @@ class Chart(NamedTuple):
         return out
 
 
-def build_chart(network: Network) -> Chart:
+def build_chart(network: Network) -> ProjectionChart:
     lon = network.lon - 360 * np.rint((network.lon - network.projection.lon) / 360)
     axes = []
     for degrees in (lon, network.lat):
         span = max(np.ptp(degrees), STEP_DEGREES)
         axes.append(degrees.min() + np.linspace(0, span, min(math.ceil(span / STEP_DEGREES), MAX_STEPS) + 1))
     places = np.stack(network.project(*np.meshgrid(*axes)), axis=2)
-    return Chart(places, *(float(axis.mean()) for axis in axes), *(float(1 / np.diff(axis)[0]) for axis in axes))
+    return ProjectionChart(
+        places, *(float(axis.mean()) for axis in axes), *(float(1 / np.diff(axis)[0]) for axis in axes)
+    )
 
 
 @kernel
-def _interpolate(chart: Chart, lon: Floats, lat: Floats, out: Floats) -> None:
+def _interpolate(chart: ProjectionChart, lon: Floats, lat: Floats, out: Floats) -> None:
     places, rows, columns = chart.places, chart.places.shape[0] - 1.0, chart.places.shape[1] - 1.0
     for point in range(len(lon)):
         east = lon[point] - chart.lon

@@ -29,7 +29,7 @@ CLASS_WEIGHTS = {
 }
 
 
-class Graph(NamedTuple):
+class TurnGraph(NamedTuple):
     """Roads joined by legal turns, forwards or backwards."""
 
     turn_start: Ints  # int32[roads + 1]
@@ -40,7 +40,7 @@ class Graph(NamedTuple):
 
 def turn_graphs(
     network: Network, segments: NDArray[Any], number: Ints, toll_m: Floats | float = 0.0
-) -> tuple[Graph, Graph]:
+) -> tuple[TurnGraph, TurnGraph]:
     """The network's turns with their costs, and the same with every turn reversed. `number` renames roads.
 
     A road's toll is charged to every turn onto it.
@@ -49,10 +49,10 @@ def turn_graphs(
     turn_cost, road_cost = _units(turn_m), np.maximum(_units(network.length_m * _class_weights(network)), 1)
     road_cost[number] = road_cost.copy()
 
-    def graph(source: Ints, target: Ints) -> Graph:
+    def graph(source: Ints, target: Ints) -> TurnGraph:
         order = np.argsort(source, kind="stable")
         start = np.searchsorted(source[order], np.arange(len(network) + 1)).astype(np.int32)
-        return Graph(start, target[order], turn_cost[order], road_cost)
+        return TurnGraph(start, target[order], turn_cost[order], road_cost)
 
     source, target = number[network.turn_from], number[network.turn_to]
     return graph(source, target), graph(target, source)

@@ -15,7 +15,7 @@ import numpy as np
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.roads.grid import sealed
-from irl_dist.traces.matching.costs import UNITS_PER_M, Graph
+from irl_dist.traces.matching.costs import UNITS_PER_M, TurnGraph
 from irl_dist.traces.matching.machine import at, helper, kernel, prefetch
 
 ROAD_BITS = 23
@@ -67,7 +67,7 @@ class _Bounds(NamedTuple):
     slack: Floats  # by the label's size
 
 
-def build_labels(forward: Graph, backward: Graph, level: Ints) -> tuple[HubLabels, HubLabels]:
+def build_labels(forward: TurnGraph, backward: TurnGraph, level: Ints) -> tuple[HubLabels, HubLabels]:
     """The hubs ahead of each road, and those behind it. `level` is from `quadtree`."""
     forward, backward, roads = sealed(forward), sealed(backward), len(level)
     search = _Search(
@@ -151,7 +151,7 @@ def _move_blocks(entries: Ints, place: Ints) -> None:
 
 @kernel
 def _sample_trees(
-    graph: Graph,
+    graph: TurnGraph,
     roots: Ints,
     bounds: _Bounds,
     empty: _Pool,
@@ -177,8 +177,8 @@ def _sample_trees(
 
 @kernel
 def _label_all(
-    forward: Graph,
-    backward: Graph,
+    forward: TurnGraph,
+    backward: TurnGraph,
     order: Ints,
     bounds: _Bounds,
     ahead: _Pool,
@@ -220,7 +220,7 @@ def _note_hubs(pool: _Pool, road: int, road_cost: Ints, through: Ints, floor: in
 
 
 @helper
-def _search(graph: Graph, root: int, bounds: _Bounds, most: int, pool: _Pool, search: _Search) -> int:
+def _search(graph: TurnGraph, root: int, bounds: _Bounds, most: int, pool: _Pool, search: _Search) -> int:
     """Dijkstra from the end of the root, stopping at roads whose route the labels already give.
 
     Returns how many roads it settled. The root itself is among them if a lap leads back to it.

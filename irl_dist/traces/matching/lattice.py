@@ -81,7 +81,7 @@ def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen
                 wide_m = min(best - expected + BEAM_M, WIDE_BEAM_M)  # A state further behind would not help.
                 redone, now = now, _first_to_redo(track, work, max(redone, 0), now)
                 undone = work.judged[at(now)]
-                low, high, leader = np.int64(undone.low), np.int64(undone.high), np.int64(undone.leader)
+                low, high, leader = undone.low, undone.high, undone.leader
                 continue
         else:
             for index in range(high, high + last - first):

@@ -1,4 +1,4 @@
-"""How the matcher's kernels are compiled."""
+"""How the matcher's kernels are compiled, and how they reach memory."""
 
 from typing import Any
 

@@ -11,7 +11,7 @@ from irl_dist.roads.grid import Grid, build_grid, index_segments, sealed
 from irl_dist.roads.network import Network
 from irl_dist.traces.fixes import Fixes
 from irl_dist.traces.matching.candidates import RADIUS_M, STEP_M, YARD_M, find_candidates
-from irl_dist.traces.matching.chart import Chart, build_chart
+from irl_dist.traces.matching.chart import ProjectionChart, build_chart
 from irl_dist.traces.matching.costs import UNITS_PER_M, turn_graphs
 from irl_dist.traces.matching.labels import ROAD_MASK, build_labels, quadtree
 from irl_dist.traces.matching.lattice import find_states, new_work
@@ -24,7 +24,7 @@ PASSES_PER_FIX = 16  # room to begin with; it doubles as needed
 
 
 class Matcher(NamedTuple):
-    chart: Chart
+    chart: ProjectionChart
     grid: Grid
     yards: Grid  # the same segments, listed as far as a yard may lie from them
     routes: RouteIndex
@@ -68,7 +68,20 @@ def build_matcher(network: Network, toll_m: Floats | float = 0.0) -> Matcher:
 
 
 def match_fixes(matcher: Matcher, fixes: Fixes) -> Matched:
-    """The roads that each vehicle drove. A vehicle's result depends on its own fixes alone."""
+    """Find the roads that each vehicle drove.
+
+    Parameters
+    ----------
+    matcher : Matcher
+        From `build_matcher`.
+    fixes : Fixes
+        Of any number of vehicles. A vehicle's result depends on its own fixes alone.
+
+    Returns
+    -------
+    Matched
+        The passes, and the pass on which each fix lies.
+    """
     grid, yards, routes = sealed(matcher.grid), sealed(matcher.yards), sealed(matcher.routes)
     longest = int(np.diff(fixes.vehicle_start).max(initial=0))
     work = new_work(routes, len(grid.segments), longest)

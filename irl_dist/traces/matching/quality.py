@@ -15,9 +15,9 @@ from irl_dist.traces.matching.matcher import Matcher
 from irl_dist.traces.matching.model import Matched
 from irl_dist.traces.reading.china import to_wgs84
 
-MIN_MATCHED = 0.5
+MIN_MATCHED = 0.5  # a fleet on the right map has about nine tenths
 MIN_MATCHED_OF_FEW = 0.2  # one short track may well spend most of its time off the map
-SAMPLE = 1000  # fixes of each batch
+SAMPLE = 1000  # fixes of each batch, which give its closeness to about a hundredth
 # Fixes weigh by the way driven to them, from about 20 m up to 500 m: car parks are seldom on the map.
 LEAST_STEP_DEGREES, FULL_STEP_DEGREES = 2e-4, 5e-3
 CLOSE_M = 20.0  # a fix's closeness falls from 1 on a road to 0 at this distance
