@@ -5,8 +5,9 @@ from typing import Any
 
 from irl_dist.errors import StoreError
 from irl_dist.files import Location, Output, head
-from irl_dist.pipeline.status import GOOD_OUTCOMES, OUTCOMES, status
+from irl_dist.pipeline.status import OUTCOMES, status
 from irl_dist.store.freshness import MAX_AGE_DAYS
+from irl_dist.store.last_run import GOOD_OUTCOMES
 from irl_dist.store.store import Store
 
 METRICS = Output("a file of metrics", lambda path: head(path).startswith(b"# HELP irl_dist_healthy "))
@@ -53,7 +54,12 @@ def write_metrics(
             "When the current version was published",
             _unix_s(found.get("published")),
         ),
-        "model_trial_gain_ratio": ("The share of search time that it saved in its trial", found.get("trial_gain")),
+        "model_market_gain_ratio": (
+            "The share of search time that followers saved in its trial, with cabs competing for fares",
+            found.get("market_gain"),
+        ),
+        "model_market_share_ratio": ("The share of the fleet that followed", found.get("market_share")),
+        "model_trial_gain_ratio": ("A lone cab's gain in that trial: only a check of sign", found.get("trial_gain")),
     }
     registry = CollectorRegistry()
 

@@ -1,8 +1,6 @@
 """`status`: whether a store's last run ended well, and its model is whole and fresh."""
 
 import time
-from contextlib import suppress
-from datetime import datetime
 from typing import Any
 
 from irl_dist.errors import StoreError
@@ -10,11 +8,11 @@ from irl_dist.files import Location
 from irl_dist.settings.fields import require
 from irl_dist.store import layout
 from irl_dist.store.freshness import MAX_AGE_DAYS, age_days, is_stale
+from irl_dist.store.last_run import GOOD_OUTCOMES, newest_record, newest_version, supersedes
 from irl_dist.store.store import PUBLIC_OF_A_RECORD, DamageError, Store, Version
 
-GOOD_OUTCOMES = ("published", "unchanged")
 OUTCOMES = (*GOOD_OUTCOMES, "refused", "failed", "killed")
-_MODEL_FACTS = ("version", "published", "last_day", "age_days", "trial_gain")
+_MODEL_FACTS = ("version", "published", "last_day", "age_days", "trial_gain", "market_gain", "market_share")
 
 
 def status(store: Location, max_age_days: int = MAX_AGE_DAYS) -> dict[str, Any]:
@@ -31,17 +29,17 @@ def status(store: Location, max_age_days: int = MAX_AGE_DAYS) -> dict[str, Any]:
     -------
     dict
         `healthy`, and the `problems` that say why not; the current `version`, when it was `published`, its
-        `last_day`, `age_days`, `trial_gain`, and whether it is `fresh`; the `last_run`, with its `outcome`,
-        `message`, `started`, `finished`, `date` and `version`; and whether a run is `running`.
+        `last_day`, `age_days`, and whether it is `fresh`; its trial's `market_gain` when the `market_share` of the
+        fleet follows, and the lone cab's `trial_gain`; the `last_run`, with its `outcome`, `message`, `started`,
+        `finished`, `date` and `version`; and whether a run is `running`.
     """
     require(max_age_days >= 0, "max_age_days", max_age_days, "give 0 or more")
     opened = Store(store)
-    record, writer = _newest_record(opened), opened.backend.writer()
+    record, writer = newest_record(opened), opened.backend.writer()
     model, problems, newest = dict.fromkeys(_MODEL_FACTS), [], None
     try:
         model = opened.load_current(lambda version: _checked(opened, version))
-        with suppress(DamageError):
-            newest = opened.version(opened.version_ids()[-1])
+        newest = newest_version(opened)
     except StoreError as error:
         if not (isinstance(error, DamageError) or record or writer):
             raise
@@ -71,17 +69,11 @@ def _checked(store: Store, version: Version) -> dict[str, Any]:
     """The facts of a version whose tables are intact. Stored days are not needed for advice."""
     store.verify(file for file in version.files.values() if not layout.PERSONAL.fullmatch(file.path))
     details = version.details
-    gain = (details["trial"] or {}).get("gain")
-    facts = version.id, version.created, details["last_day"], age_days(details, time.time()), gain
+    trial = details["trial"] or {}
+    markets = trial.get("markets", {})
+    gains = trial.get("gain"), markets.get("gain"), markets.get("adoption")
+    facts = version.id, version.created, details["last_day"], age_days(details, time.time()), *gains
     return dict(zip(_MODEL_FACTS, facts, strict=True))
-
-
-def _newest_record(store: Store) -> dict[str, Any] | None:
-    """Records are closed to other accounts, which get the part that is public."""
-    with suppress(StoreError):
-        if (paths := store.record_paths()) and (record := store.read_record(paths[-1])):
-            return record
-    return store.read_record(layout.LAST_RUN)
 
 
 def _last_run(
@@ -90,8 +82,6 @@ def _last_run(
     """A killed run leaves no record but its lock, and `train` none but its version."""
     if writer == "killed":
         record = {"outcome": "killed", "message": f"It left {layout.LOCK} behind. Lack of memory is the usual cause."}
-    elif newest and not (
-        record and datetime.fromisoformat(record["finished"]) >= datetime.fromisoformat(newest.created)
-    ):
+    elif newest and supersedes(newest, record):
         record = {"outcome": "published", "finished": newest.created, "version": newest.id}
     return record and {key: record.get(key) for key in (*PUBLIC_OF_A_RECORD, "message")}

@@ -1,71 +1,77 @@
 """Everything that the page's map needs: roads, layers, regions, and enough of the model to advise."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from h3.api.basic_str import cell_to_boundary
 
 from irl_dist import ragged
+from irl_dist.advice import directions as spoken
 from irl_dist.advice import routes as advice
+from irl_dist.advice.directions import Directions, Signs
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import to_arrow
 from irl_dist.fleet.activity import MAX_SEARCH_MIN
-from irl_dist.report.crowd import GAP_SQUARE_M, Crowd
-from irl_dist.report.layers import RISING, Layer, busiest_slot, busy_area
-from irl_dist.report.packing import pack, pack_json
-from irl_dist.roads.bearings import U_TURN_DEG, end_bearings
+from irl_dist.report.basemap import pack_roads
+from irl_dist.report.disclosure import GAP_SQUARE_M, Disclosable
+from irl_dist.report.layers import RISING, Layer, busy_area
+from irl_dist.report.packing import pack, pack_columns, pack_json
+from irl_dist.report.week import Week
+from irl_dist.roads.bearings import U_TURN_DEG
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 
-# Roads times slots. Each takes about 18 bytes of the page, which is meant to go by mail.
-MAX_ROAD_SLOTS = 800_000
-POINT_STEP_M = 0.5
+# Roads times slots. Each takes about 16 bytes of the page, which is meant to go by mail.
+MAX_ROAD_SLOTS = 1_000_000
 BLANK = -(2**15)
 
 
-def choose_roads(edition: Edition) -> tuple[Ints, Bools]:
-    """The page's roads: the busiest and those one turn beyond. Also which of them have their turns."""
-    network, room = edition.network, MAX_ROAD_SLOTS // len(edition.calendar)
-    place = np.empty(len(network), np.int64)
-    place[np.argsort(-edition.findings.passes.sum(axis=1), kind="stable")] = np.arange(len(network))
-    needed_from = place.copy()
-    np.minimum.at(needed_from, network.turn_to, place[network.turn_from])
-    busiest = np.partition(needed_from, room)[room] if len(network) > room else len(network)
-    roads = np.flatnonzero(needed_from < busiest)
-    return roads, place[roads] < busiest
+class PageRoads(NamedTuple):
+    """The roads that the page holds: the busiest, and those one turn beyond."""
+
+    roads: Ints
+    has_turns: Bools  # [page's roads]
+    position: Ints  # [roads + 1]: among the page's roads, or -1, as it is for the road -1
+
+    @classmethod
+    def of(cls, edition: Edition, week: Week) -> "PageRoads":
+        network, room = edition.network, MAX_ROAD_SLOTS // len(week.fine)
+        place = np.empty(len(network), np.int64)
+        place[np.argsort(-edition.findings.passes.sum(axis=1), kind="stable")] = np.arange(len(network))
+        needed_from = place.copy()
+        np.minimum.at(needed_from, network.turn_to, place[network.turn_from])
+        busiest = np.partition(needed_from, room)[room] if len(network) > room else len(network)
+        roads = np.flatnonzero(needed_from < busiest)
+        position = np.full(len(network) + 1, -1, np.int32)
+        position[roads] = np.arange(len(roads))
+        return cls(roads, place[roads] < busiest, position)
 
 
-def build_atlas(edition: Edition, crowd: Crowd, layers: dict[str, Layer]) -> dict[str, Any]:
-    network, passes = edition.network, edition.findings.passes
-    roads, has_turns = choose_roads(edition)
-    position = np.full(len(network) + 1, -1, np.int32)
-    position[roads] = np.arange(len(roads))
-    counts = np.diff(network.point_start)[roads]
-    points = ragged.spans(network.point_start[roads], counts)
-    x, y = (np.round(axis[points] / POINT_STEP_M).astype(np.int32) for axis in (network.x, network.y))
-    labels = network.attributes.select(["edge_id", "name"]).take(to_arrow(roads))
-    busy = passes[roads].sum(axis=1) * crowd.searched[roads]
+def build_atlas(
+    edition: Edition,
+    week: Week,
+    page: PageRoads,
+    directions: Directions,
+    disclosable: Disclosable,
+    layers: dict[str, Layer],
+) -> dict[str, Any]:
+    network, passes, roads = edition.network, edition.findings.passes, page.roads
+    ids = network.attributes["edge_id"].take(to_arrow(roads))
+    busy = passes[roads].sum(axis=1) * disclosable.searched[roads]
     return {
-        "slots": edition.calendar.names,
-        "slot": busiest_slot(edition),
+        "week": week.slots.tolist(),
+        "slot": week.busiest,
         "area": busy_area(edition).tolist(),
-        "roads": {
-            "count": len(roads),
-            # As text, since JavaScript rounds whole numbers past 2^53.
-            "ids": pack_json(list(map(str, labels["edge_id"].to_pylist()))),
-            "names": pack_json(labels["name"].to_pylist()),
-            "pointCounts": pack(counts.astype(np.int32)),
-            "stepM": POINT_STEP_M,
-            "xSteps": pack(np.diff(x, prepend=np.int32(0))),
-            "ySteps": pack(np.diff(y, prepend=np.int32(0))),
-            "reverse": pack(position[network.reverse[roads]]),
-            "fame": pack(np.round(4 * np.log2(1 + busy)).astype(np.uint8)),
-        },
-        "advice": _advice(edition, roads, has_turns, position),
-        "layers": {key: _layer(layer, roads, passes) for key, layer in layers.items()},
+        "roads": pack_roads(network, roads, network.x, network.y, np.round(4 * np.log2(1 + busy)).astype(np.uint8))
+        # As text, since JavaScript rounds whole numbers past 2^53.
+        | {"ids": pack_json(list(map(str, ids.to_pylist())))},
+        "signs": _signs(network, directions, page),
+        "advice": _advice(edition, week, page),
+        "phrasebook": _phrasebook(),
+        "layers": {key: _layer(layer, roads, passes[:, week.plain]) for key, layer in layers.items()},
         "regions": [_region(network, region) for region in edition.details["regions"]],
         "regionColours": RISING,
-        "gaps": crowd.gaps,
+        "gaps": disclosable.gaps,
         "gapSquareM": GAP_SQUARE_M,
     }
 
@@ -89,31 +95,62 @@ def turn_preferences(network: Network, turns: Ints, policy: Floats, advised: Boo
     return ranks
 
 
-def _advice(edition: Edition, roads: Ints, has_turns: Bools, position: Ints) -> dict[str, Any]:
-    network, forecast = edition.network, edition.forecast
-    counts = np.diff(network.turn_start)[roads] * has_turns
+def _advice(edition: Edition, week: Week, page: PageRoads) -> dict[str, Any]:
+    network, forecast, roads = edition.network, edition.forecast, page.roads
+    counts = np.diff(network.turn_start)[roads] * page.has_turns
     turns = ragged.spans(network.turn_start[roads], counts)
-    enters_deg, leaves_deg = end_bearings(network)
+    policy = edition.strategy().probability[:, week.fine]
     return {
         "advised": pack(forecast.core[roads].astype(np.uint8)),
-        "hasTurns": pack(has_turns.astype(np.uint8)),
+        "hasTurns": pack(page.has_turns.astype(np.uint8)),
         "head": pack(network.head[roads].astype(np.int32)),
-        "reverse": pack(position[network.reverse[roads]]),
         "lengthM": pack(network.length_m[roads].astype(np.float32)),
-        "entersDeg": pack(enters_deg[roads].astype(np.int16)),
-        "leavesDeg": pack(leaves_deg[roads].astype(np.int16)),
         "turnCounts": pack(counts.astype(np.int32)),
-        "turnTo": pack(position[network.turn_to[turns]]),
-        "ranks": pack(turn_preferences(network, turns, edition.strategy().probability, edition.streets.advised_turn)),
+        "turnTo": pack(page.position[network.turn_to[turns]]),
+        "ranks": pack_columns(turn_preferences(network, turns, policy, edition.streets.advised_turn)),
         # Unrounded, since they decide where a route ends.
-        "chance": pack(forecast.chance[roads]),
-        "minutes": pack(forecast.minutes[roads]),
+        "chance": pack_columns(forecast.chance[np.ix_(roads, week.fine)]),
+        "minutes": pack_columns(forecast.minutes[np.ix_(roads, week.fine)]),
         "minRoads": advice.MIN_ROADS,
         "maxRoads": advice.MAX_ROADS,
         "evenChance": advice.EVEN_CHANCE,
         "medianM": advice.MEDIAN_M,
         "uTurnDeg": U_TURN_DEG,
         "maxMinutes": MAX_SEARCH_MIN,
+    }
+
+
+def _signs(network: Network, directions: Directions, page: PageRoads) -> dict[str, Any]:
+    """The rows from which `advise` tells a route, with only the names that they use."""
+    signs = Signs(*(column[page.roads] for column in directions.signs))
+    used = np.unique(np.concatenate([[0], signs.name, signs.leads_to]))
+    columns = {
+        "street": np.searchsorted(used, signs.name),
+        "leadsTo": np.searchsorted(used, signs.leads_to),
+        "kind": signs.kind,
+        "entersDeg": signs.enters_deg,
+        "leavesDeg": signs.leaves_deg,
+        "onward": page.position[signs.onward],
+        "forkDeg": signs.fork_deg,
+        "lengthDm": np.round(10 * network.length_m[page.roads]),
+    }
+    names = pack_json([directions.names[name] for name in used])
+    return {"names": names} | {key: pack(column.astype(np.int32)) for key, column in columns.items()}
+
+
+def _phrasebook() -> dict[str, Any]:
+    """The words and limits of `advise`'s directions, so that static/directions.js repeats none."""
+    return {
+        "compass": spoken.COMPASS,
+        "modifiers": spoken.MODIFIERS,
+        "verbs": spoken.VERBS,
+        "kindChanges": {f"{before} {after}": name for (before, after), name in spoken.KIND_CHANGES.items()},
+        "streetKind": spoken.STREET,
+        "noFork": spoken.NO_FORK,
+        "straightDeg": spoken.STRAIGHT_DEG,
+        "aheadDeg": spoken.AHEAD_DEG,
+        "uTurnDeg": U_TURN_DEG,
+        "sameJunctionM": spoken.SAME_JUNCTION_M,
     }
 
 
@@ -124,8 +161,9 @@ def _layer(layer: Layer, roads: Ints, passes: Floats) -> dict[str, Any]:
     steps = np.nan_to_num(steps, nan=BLANK)
     passes = passes if columns > 1 else passes.sum(axis=1, keepdims=True)
     return {
-        **{key: getattr(layer, key) for key in ("unit", "about", "decimals", "blank", "colours", "widths")},
-        "values": pack(steps.astype(np.int16 if steps.max() < 2**15 else np.int32)),
+        **{key: getattr(layer, key) for key in ("about", "decimals", "blank", "colours", "widths")},
+        "units": [layer.unit] * columns if isinstance(layer.unit, str) else layer.unit,
+        "values": pack_columns(steps.astype(np.int16 if steps.max() < 2**15 else np.int32)),
         "blankValue": BLANK,
         "breaks": [np.round(layer.breaks(one, passes[:, one]) * scale).tolist() for one in range(columns)],
     }

@@ -1,19 +1,9 @@
 """Bar charts, as rows that the template lays out. As plain HTML, they fit any width."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
 from typing import Any, NamedTuple
 
-STRATEGY_LABELS = {
-    "observed": "The real searches",
-    "fleet": "The fleet's usual turns",
-    "combined": "Pickups and best shifts",
-    "demand": "Pickups alone",
-    "rank-irl": "Best shifts alone",
-    "hotspot": "The nearest hotspot",
-    "random-walk": "Random turns",
-    "paper": "The 2011 method",
-}
+from irl_dist.report.wording import percent, strategy_label
 
 
 class Bar(NamedTuple):
@@ -44,70 +34,14 @@ def lay_out(bars: Sequence[Bar], spell: Callable[[float], str]) -> list[dict[str
     ]
 
 
-def percent(share: float | None, decimals: int = 1) -> str:
-    return "n/a" if share is None else f"{round(share, decimals + 2) + 0.0:.{decimals}%}".replace("-", "−")
-
-
-def slot_label(name: str) -> str:
-    return name.capitalize().replace("-", ":00–") + ":00"
-
-
-def day_label(iso: str) -> str:
-    day = date.fromisoformat(iso)
-    return f"{day.day} {day:%B %Y}"
-
-
-def span_label(days: Sequence[str]) -> str:
-    """From the first day to the last, with no month or year said twice."""
-    first, last = (day_label(day).split() for day in (days[0], days[-1]))
-    while first and first[-1] == last[len(first) - 1]:
-        first.pop()
-    return " ".join([*first, "to", *last] if first else last)
-
-
-def score_charts(strategies: dict[str, dict[str, Any]], default: str) -> dict[str, Any]:
+def lone_cab_chart(strategies: dict[str, dict[str, Any]], default: str) -> list[dict[str, Any]]:
     """From the table of a trial or an evaluation."""
     kinds = {default: "main", "observed": "plain", "fleet": "plain"}
-    minutes = [
-        Bar(
-            STRATEGY_LABELS.get(name, name.capitalize()),
-            row["minutes"],
-            row["minutes_interval"],
-            kinds.get(name, ""),
-            f"{name}, the advice" if name == default else name if name in STRATEGY_LABELS else "",
-        )
+    bars = [
+        Bar(strategy_label(name), row["minutes"], kind=kinds.get(name, ""), detail=name)
         for name, row in sorted(strategies.items(), key=lambda item: (item[1]["minutes"], item[0] != default))
     ]
-    by_slot = [
-        Bar(slot_label(name), row["gain"], row["gain_interval"], "main")
-        for name, row in strategies.get(default, {}).get("slots", {}).items()
-    ]
-    return {"minutes": lay_out(minutes, "{:.1f} min".format), "slots": lay_out(by_slot, percent)}
-
-
-def evaluation_charts(evaluation: dict[str, Any]) -> dict[str, Any]:
-    """All that the page takes from an evaluation, whose pilot and logs may name cabs."""
-    strategies, strategy, competition = (evaluation[key] for key in ("strategies", "strategy", "competition"))
-    bars = [
-        Bar(
-            f"{percent(row['adoption'], 0)} follow",
-            row[f"{who}_gain"],
-            row.get(f"{who}_gain_interval"),
-            kind,
-            detail,
-        )
-        for row in competition
-        for who, kind, detail in (("followers", "main", "those who follow"), ("fleet", "", "the whole fleet"))
-        if row[f"{who}_gain"] is not None
-    ]
-    return score_charts(strategies, strategy) | {
-        "competition": lay_out(bars, percent),
-        "loses_at": min((row["adoption"] for row in competition if (row["followers_gain"] or 0) < 0), default=None),
-        "gain": float(strategies[strategy]["gain"]),
-        "searches": int(strategies["observed"]["searches"]),
-        "days": span_label(evaluation["days"]),
-        "version": evaluation["version"],
-    }
+    return lay_out(bars, "{:.1f} min".format)
 
 
 def explanation_charts(explanation: dict[str, Any]) -> dict[str, Any]:
@@ -117,22 +51,27 @@ def explanation_charts(explanation: dict[str, Any]) -> dict[str, Any]:
     weights = [Bar(label[name], explanation["weights"][name], explanation["intervals"][name], "main") for name in names]
     guesses = [
         Bar("The mix of motives", held_out["explained"], kind="main"),
-        Bar("Always straight on", held_out["straightest"], kind="plain"),
+        Bar("Always go straight", held_out["straightest"], kind="plain"),
         Bar("A random turn", held_out["chance"], kind="plain"),
     ]
-    differences = [
-        Bar(
-            label[name],
-            one["value"],
-            (one["value"] - one["noise"], one["value"] + one["noise"]),
-            "main" if one["clear"] else "plain",
-        )
-        for name, one in (comparison["differences"] if comparison else {}).items()
-    ]
+
+    def tested(figures: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+        bars = [
+            Bar(
+                label[name],
+                one["value"],
+                (one["value"] - one["noise"], one["value"] + one["noise"]),
+                "main" if one["clear"] else "plain",
+            )
+            for name, one in sorted(figures.items(), key=lambda item: -item[1]["value"])
+        ]
+        return lay_out(bars, percent)
+
     return {
         "weights": lay_out(weights, percent),
         "guesses": lay_out(guesses, percent),
-        "differences": lay_out(differences, percent),
+        "needed": tested(explanation["needed"]),
+        "differences": tested(comparison["differences"] if comparison else {}),
     }
 
 

@@ -13,9 +13,10 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from irl_dist import ragged
 from irl_dist.arrays import Bools, Floats
 from irl_dist.files import Location, Output, head
-from irl_dist.report.charts import slot_label, span_label
-from irl_dist.report.layers import Layer, busiest_slot, busy_area
+from irl_dist.report.layers import Layer, busy_area
 from irl_dist.report.marks import PAGE
+from irl_dist.report.week import Week
+from irl_dist.report.wording import span_label
 from irl_dist.roads.network import Network
 from irl_dist.store.edition import Edition
 
@@ -34,15 +35,15 @@ def _is_figure(path: Path) -> bool:
 FIGURE = Output("a pair of maps", _is_figure)
 
 
-def write_figure(edition: Edition, layers: dict[str, Layer], out: Location) -> None:
+def write_figure(edition: Edition, week: Week, layers: dict[str, Layer], out: Location) -> None:
     """Draw the busiest slot of a version as a PNG file."""
-    passes, slot, area = edition.findings.passes, busiest_slot(edition), busy_area(edition)
+    passes, slot, area = edition.findings.passes, week.busiest, busy_area(edition)
     figure = Figure(SLIDE_INCHES, DOTS_PER_INCH, layout=ConstrainedLayoutEngine(h_pad=0.12))
     left, right = figure.subplots(1, 2)
     _draw(left, edition.network, layers["best"], 0, passes.sum(axis=1), area)
-    _draw(right, edition.network, layers["value"], slot, passes[:, slot], area)
+    _draw(right, edition.network, layers["value"], slot, passes[:, week.plain[slot]], area)
     left.set_title("Where the best shifts search, at all hours", loc="left", fontsize=15)
-    right.set_title(f"Value of each road, {slot_label(edition.calendar.names[slot]).lower()}", loc="left", fontsize=15)
+    right.set_title(f"Value of each road, {week.labels[slot]}", loc="left", fontsize=15)
     source = f"Logs of {span_label(edition.details['days'])}. {edition.network.credit}"
     figure.supxlabel(source, x=0.99, ha="right", fontsize=9, color="#555", parse_math=False)
     with FIGURE.replacing(out) as scratch:
@@ -60,7 +61,7 @@ def _draw(axes: Axes, network: Network, layer: Layer, column: int, passes: Float
     axes.set(xlim=square[:, 0], ylim=square[:, 1], xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set_color(BLANK_COLOUR)
     scale = ScalarMappable(BoundaryNorm(breaks, len(layer.colours), extend="both"), ListedColormap(layer.colours))
-    axes.figure.colorbar(scale, ax=axes, location="bottom", shrink=0.7, pad=0.02, aspect=30, label=layer.unit)
+    axes.figure.colorbar(scale, ax=axes, location="bottom", shrink=0.7, pad=0.02, aspect=30, label=str(layer.unit))
 
 
 def _lines(network: Network, chosen: Bools) -> tuple[Floats, Floats]:

@@ -9,11 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def pack(array: NDArray[Any]) -> dict[str, str]:
-    """[roads, slots] goes slot by slot. Bytes of equal weight go together, which compresses better."""
-    flat = np.ascontiguousarray(array.T, array.dtype.newbyteorder("<")).ravel()
+def pack(array: NDArray[Any]) -> dict[str, Any]:
+    """Bytes of equal weight go together, which compresses better."""
+    flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).ravel()
     planes = flat.view(np.uint8).reshape(-1, flat.itemsize).T
     return {"packed": flat.dtype.name, "bytes": _deflated(planes.tobytes())}
+
+
+def pack_columns(array: NDArray[Any]) -> dict[str, Any]:
+    """[rows, slots] as a list of columns. Finer slots often share one, which is then packed once."""
+    distinct: dict[bytes, int] = {}
+    which = [distinct.setdefault(column.tobytes(), len(distinct)) for column in array.T]
+    return pack(np.frombuffer(b"".join(distinct), array.dtype)) | {"columns": which, "rows": len(array)}
 
 
 def pack_json(content: object) -> dict[str, str]:

@@ -1,26 +1,30 @@
 """One self-contained page about a version."""
 
-import base64
-import hashlib
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from irl_dist.advice.directions import Directions
 from irl_dist.files import Location
-from irl_dist.report import charts
-from irl_dist.report.atlas import build_atlas
+from irl_dist.judging.gains import PILOT_CABS
+from irl_dist.report import charts, wording
+from irl_dist.report.areas import SECONDS, area_lists
+from irl_dist.report.atlas import PageRoads, build_atlas
+from irl_dist.report.basemap import HERE, LEAFLET, map_script, map_style, read_asset, script_hash
 from irl_dist.report.changes import find_changes
-from irl_dist.report.crowd import MIN_CABS, Crowd
+from irl_dist.report.disclosure import MIN_CABS, Disclosable
+from irl_dist.report.health import Health
 from irl_dist.report.layers import road_layers
 from irl_dist.report.marks import PAGE
-from irl_dist.report.stretches import street_lists
+from irl_dist.report.outlook import NOISE, Outlook
+from irl_dist.report.queues import queue_sheets
+from irl_dist.report.week import Week
 from irl_dist.settings.fields import require
 from irl_dist.store.edition import Edition
+from irl_dist.store.freshness import MAX_AGE_DAYS
 
-HERE = Path(__file__).parent
-LEAFLET = "vendor/leaflet"
-SCRIPTS = ("unpack", "roads", "routes", "drawing", "overlays", "page")
+SCRIPTS = ("routes", "directions", "search", "overlays", "page")
 
 
 def write_report(
@@ -39,31 +43,34 @@ def write_report(
     """
     target = page_path(out, png)
     edition = Edition.open(store, version)
-    crowd, changes = Crowd.of(edition), find_changes(edition)
-    layers = road_layers(edition, crowd, changes.minutes)
-    atlas = build_atlas(edition, crowd, layers)
-    # The source map is not shipped, and a browser's tools would ask for it.
-    library = _read(f"{LEAFLET}/leaflet.js").partition("//# sourceMappingURL")[0]
-    script = "\n".join([library, *(_read(f"static/{name}.js") for name in SCRIPTS)])
+    week, disclosable, directions = Week.of(edition), Disclosable.of(edition), Directions(edition.network)
+    changes, page_roads = find_changes(edition, week), PageRoads.of(edition, week)
+    layers = road_layers(edition, week, disclosable, changes.minutes)
+    atlas = build_atlas(edition, week, page_roads, directions, disclosable, layers)
+    atlas["queues"] = queue_sheets(edition, week, directions)
+    script = "\n".join([map_script(), *(read_asset(f"static/{name}.js") for name in SCRIPTS)])
     page = (
         _templates()
         .get_template("page.html")
         .render(
             edition.details,
             version=edition.version,
+            is_current=edition.version.id == edition.store.current_id(),
             default=edition.strategies[0],
-            evaluation=evaluation and charts.evaluation_charts(evaluation),
+            outlook=Outlook.of(edition.details, edition.version.id, evaluation),
+            outlook_before=changes.before and Outlook.of(changes.before, ""),
+            health=Health.of(edition),
             explanation=explanation,
             changes=changes,
             layers=layers,
             atlas=atlas,
-            lists=street_lists(edition, crowd),
+            week=week,
+            lists=area_lists(edition, week, page_roads, directions, disclosable),
             details=edition.details,
-            min_cabs=MIN_CABS,
-            style=_read(f"{LEAFLET}/leaflet.css") + _read("static/page.css"),
-            licence=_read(f"{LEAFLET}/LICENSE"),
+            style=map_style() + read_asset("static/page.css"),
+            licence=read_asset(f"{LEAFLET}/LICENSE"),
             script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            script_hash=script_hash(script),
         )
     )
     with PAGE.replacing(target) as scratch:
@@ -77,7 +84,7 @@ def write_report(
     if png:
         from irl_dist.report.figure import write_figure
 
-        write_figure(edition, layers, picture := target.with_suffix(".png"))
+        write_figure(edition, week, layers, picture := target.with_suffix(".png"))
         written["png"] = str(picture)
     return written
 
@@ -94,10 +101,6 @@ def page_path(out: Location, png: bool = False) -> Path:
     return Path(out).expanduser()
 
 
-def _read(name: str) -> str:
-    return (HERE / name).read_text(encoding="utf-8")
-
-
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
@@ -106,13 +109,24 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["charts"] = charts
+    templates.globals |= {
+        "charts": charts,
+        "day_names": wording.DAY_NAMES,
+        "min_cabs": MIN_CABS,
+        "max_age_days": MAX_AGE_DAYS,
+        "pilot_cabs": PILOT_CABS,
+        "seconds": SECONDS,
+        "noise": NOISE,
+    }
     templates.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     templates.filters |= {
-        "percent": charts.percent,
-        "slot": charts.slot_label,
+        "percent": wording.percent,
+        "higher": wording.higher,
+        "shorter": wording.shorter,
+        "counted": wording.count,
+        "strategy": wording.strategy_label,
         "number": "{:,}".format,
-        "day": charts.day_label,
-        "span": charts.span_label,
+        "day": wording.day_label,
+        "span": wording.span_label,
     }
     return templates

@@ -45,7 +45,7 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, width=1366, height=768):
+def opened(browser, path, width=1366, height=768, now=None):
     """The page once it is ready. Leaving fails if it logged an error or asked for anything but itself."""
     page, problems, address = browser.new_page(), [], Path(path).resolve().as_uri()
     page.set_viewport_size({"width": width, "height": height})
@@ -54,6 +54,8 @@ def opened(browser, path, width=1366, height=768):
     page.on("pageerror", problems.append)
     page.on("request", lambda request: request.url == address or problems.append(request.url))
     try:
+        if now:
+            page.clock.set_fixed_time(now)
         page.goto(address)
         page.wait_for_selector("body.ready")
         yield page

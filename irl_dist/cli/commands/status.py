@@ -30,6 +30,11 @@ def command(
         print("Healthy." if found["healthy"] else "Not healthy.", *found["problems"], sep="\n")
         if found["version"]:
             print(f"Model     version {found['version']}, trained up to {found['last_day']}")
+        if (gain := found["market_gain"]) is not None:
+            print(
+                f"Trial     searches {abs(gain):.1%} {'shorter' if gain >= 0 else 'longer'} "
+                f"when {found['market_share']:.0%} of the fleet follows"
+            )
         if run := found["last_run"]:
             print(f"Last run  {run['outcome']}" + (f" at {run['finished']}" if run["finished"] else ""))
         if found["running"]:

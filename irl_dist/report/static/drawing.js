@@ -24,7 +24,8 @@ class Paint {
     if (!layer) return;
     const column = layer.breaks.length > 1 ? slot : 0;
     this.breaks = layer.breaks[column];
-    this.values = layer.values.subarray(column * roads.count, (column + 1) * roads.count);
+    this.values = layer.values[column];
+    this.unit = layer.units[column];
     const classes = layer.colours.map((colour, at) => ({ colour, width: layer.widths[at] }));
     // Wide pens draw last, so a street shows the more notable of its two directions.
     this.pens.push(...[...classes].sort((one, other) => one.width - other.width));
@@ -40,7 +41,7 @@ class Paint {
   describe(road) {
     const { layer, values } = this;
     if (!layer) return "";
-    return values[road] === layer.blankValue ? layer.blank : `${spell(values[road], layer.decimals)} ${layer.unit}`;
+    return values[road] === layer.blankValue ? layer.blank : `${spell(values[road], layer.decimals)} ${this.unit}`;
   }
 }
 

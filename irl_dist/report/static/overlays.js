@@ -3,6 +3,8 @@
 const ROUTE_COLOUR = "#d6246e";
 const GAP_COLOURS = ["#f3d2a6", "#e79d4b", "#c2610f", "#753104"];
 const GAP_BREAKS = [20, 100, 500]; // stops
+const ARROW_PIXELS = 70; // between the arrows of a route
+const MAX_ARROWS = 300; // A long route, seen closely, would have thousands.
 
 function tip(title, detail) {
   const box = element("div");
@@ -17,15 +19,15 @@ function regionOverlay({ regions, regionColours: colours }) {
     const style = { color: "#6b7480", weight: 0.7, fillColor, fillOpacity: margin > 0 ? 0.6 : 0 };
     const detail = `${spell(roads, 0)} roads, H3 cell ${cell}, ${status}`;
     const corners = outline.map(([x, y]) => [y, x]);
-    return L.polygon(corners, style).bindTooltip(() => tip(`Margin ${margin.toPrecision(2)}`, detail), { sticky: true });
+    return L.polygon(corners, style).bindTooltip(() => tip(`${Math.round((100 * margin) / widest)} out of 100`, detail), { sticky: true });
   });
   return {
     shapes,
-    about: "Each H3 region learns its own reward. A wider margin sets the best shifts further apart from the worst.",
-    unit: "margin, in units of scaled visits",
+    about: "Each region learns its own reward. In darker ones, the best shifts drive more differently from the worst.",
+    unit: "out of 100, which is the clearest region",
     colours: colours.map((colour) => `${colour}99`),
-    ticks: colours.slice(1).map((_, at) => ((widest * (at + 1)) / colours.length).toPrecision(2)),
-    blank: "clear: no margin",
+    ticks: colours.slice(1).map((_, at) => Math.round((100 * (at + 1)) / colours.length)),
+    blank: "no colour: no difference",
   };
 }
 
@@ -50,8 +52,8 @@ function gapOverlay({ gaps, gapSquareM }) {
   };
 }
 
-function routeShapes(roads, route) {
-  const line = route.roads.flatMap((road) => roads.line(road));
+function routeShapes(line) {
+  if (!line.length) return [];
   const common = { interactive: false, pane: "route" };
   const dot = { ...common, radius: 6, weight: 3, fillOpacity: 1 };
   return [
@@ -60,4 +62,29 @@ function routeShapes(roads, route) {
     L.circleMarker(line.at(-1), { ...dot, color: "#fff", fillColor: ROUTE_COLOUR }),
     L.circleMarker(line[0], { ...dot, color: ROUTE_COLOUR, fillColor: "#fff" }),
   ];
+}
+
+/** Arrowheads at even steps along a line of [north, east] points. */
+function routeArrows(line, pixelsPerM) {
+  const lengthsM = line.slice(1).map(([y, x], at) => Math.hypot(y - line[at][0], x - line[at][1]));
+  const totalM = totals(lengthsM).at(-1);
+  const stepM = Math.min(Math.max(ARROW_PIXELS / pixelsPerM, totalM / MAX_ARROWS), totalM);
+  const arrows = [];
+  let alongM = stepM / 2;
+  lengthsM.forEach((lengthM, at) => {
+    const [[y, x], [toY, toX]] = [line[at], line[at + 1]];
+    for (; alongM < lengthM; alongM += stepM) {
+      const html = element("i");
+      html.style.rotate = `${Math.atan2(toX - x, toY - y)}rad`;
+      const icon = L.divIcon({ html, className: "route-arrow", iconSize: [16, 16] });
+      const place = [y + ((toY - y) * alongM) / lengthM, x + ((toX - x) * alongM) / lengthM];
+      arrows.push(L.marker(place, { icon, pane: "route", interactive: false, keyboard: false, zIndexOffset: 10_000 }));
+    }
+    alongM -= lengthM;
+  });
+  return arrows;
+}
+
+function queueShape({ x, y }) {
+  return L.circleMarker([y, x], { interactive: false, pane: "route", radius: 10, color: "#fff", fillColor: ROUTE_COLOUR, fillOpacity: 1 });
 }

@@ -14,10 +14,6 @@ class Roads {
     [this.south, this.north] = [extreme(this.y, Math.min), extreme(this.y, Math.max)];
   }
 
-  name(road) {
-    return this.names[road] || `Road ${this.ids[road]}`;
-  }
-
   /** The roads whose bounding boxes meet a box. The page holds few enough roads to look at each. */
   within(west, south, east, north) {
     const found = [];

@@ -1,14 +1,13 @@
 // The likeliest route from a road, as advice/routes.py finds it. A test holds the two equal.
 
 class Advisor {
-  constructor(advice) {
-    Object.assign(this, advice);
+  constructor(advice, { entersDeg, leavesDeg }, { reverse }) {
+    Object.assign(this, advice, { entersDeg, leavesDeg, reverse });
     this.turnStart = Int32Array.from(totals(advice.turnCounts));
   }
 
   /** `isCut` says that the route goes on over roads that the page leaves out. */
   route(first, slot, mayTurnRound = false) {
-    const offset = slot * this.head.length;
     const [tried, passed] = [new Set(), new Set()];
     const [roads, unlucky, elapsed] = [[], [1], [0]];
     let [road, length, longest, isCut] = [first, 0, 0, false];
@@ -16,8 +15,8 @@ class Advisor {
       roads[length] = road;
       tried.add(road);
       passed.add(this.head[road]);
-      unlucky[length + 1] = unlucky[length] * (1 - this.chance[offset + road]);
-      elapsed[length + 1] = elapsed[length] + this.minutes[offset + road];
+      unlucky[length + 1] = unlucky[length] * (1 - this.chance[slot][road]);
+      elapsed[length + 1] = elapsed[length] + this.minutes[slot][road];
       longest = ++length;
       const enough = unlucky[length] <= 1 - this.evenChance || elapsed[length] >= this.maxMinutes;
       if (length === this.maxRoads || (enough && length >= this.minRoads)) break;
@@ -27,7 +26,7 @@ class Advisor {
     }
     if (!length && !mayTurnRound) return this.route(first, slot, true);
     length ||= longest;
-    return { roads: roads.slice(0, length), chance: 1 - unlucky[length], minutes: elapsed[length], isCut };
+    return { roads: roads.slice(0, length), chance: 1 - unlucky[length], isCut };
   }
 
   bestTurn(roads, length, slot, tried, passed, mayTurnRound) {
@@ -35,7 +34,7 @@ class Advisor {
     let [road, best] = [-1, 0];
     for (let turn = this.turnStart[from]; turn < this.turnStart[from + 1]; turn++) {
       const to = this.turnTo[turn];
-      const rank = this.ranks[(2 * slot + passed.has(this.head[to])) * this.turnTo.length + turn];
+      const rank = this.ranks[slot][passed.has(this.head[to]) * this.turnTo.length + turn];
       if (tried.has(to) || rank <= best) continue;
       if (mayTurnRound || !this.turnsRound(roads, length, to)) [road, best] = [to, rank];
     }

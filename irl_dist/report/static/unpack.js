@@ -10,7 +10,7 @@ async function unpack(tree) {
   return tree;
 }
 
-async function unpackEntry({ packed, bytes }) {
+async function unpackEntry({ packed, bytes, columns, rows }) {
   const text = atob(bytes);
   const deflated = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) deflated[at] = text.charCodeAt(at);
@@ -23,7 +23,8 @@ async function unpackEntry({ packed, bytes }) {
   for (let plane = 0; plane < size; plane++) {
     for (let at = 0; at < count; at++) joined[at * size + plane] = planes[plane * count + at];
   }
-  return new ARRAYS[packed](joined.buffer);
+  const array = new ARRAYS[packed](joined.buffer);
+  return columns ? columns.map((column) => array.subarray(column * rows, (column + 1) * rows)) : array;
 }
 
 /** 0, followed by the running totals. */

@@ -1,4 +1,4 @@
-"""What the stored days show once single cabs are hidden in the crowd."""
+"""What the page may show of the stored days: only that which several cabs did."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,22 +12,22 @@ from irl_dist.store.edition import Edition
 from irl_dist.traces.runs import Runs
 
 MIN_CABS = 5  # What fewer cabs did could be one driver's habit, or home.
-GAP_SQUARE_M = 500.0
+GAP_SQUARE_M = 500.0  # Coarse enough to point at no house.
 OFF_ROAD_M = 60.0  # Beyond the usual error of a fix.
-MAX_GAPS = 200
+MAX_GAPS = 200  # More would hide the map.
 # Cabs are told apart by their number modulo this, in bounded memory. That can only count too few.
 _CAB_MARKS = 64
 
 
 @dataclass(frozen=True)
-class Crowd:
+class Disclosable:
     searched: Bools  # [roads]: by at least MIN_CABS cabs
     picked_up: Bools  # [roads]: likewise
     gaps: list[dict[str, Any]]  # squares in which cabs stopped off the map, the busiest first
 
     @classmethod
-    def of(cls, edition: Edition) -> "Crowd":
-        activity = edition.days.activity(edition.calendar)
+    def of(cls, edition: Edition) -> "Disclosable":
+        activity = edition.activity
         runs, searches, roads = activity.runs, activity.is_search, len(edition.network)
         searched = np.zeros((roads, _CAB_MARKS), bool)
         mark = np.where(searches, runs.vehicle % _CAB_MARKS, -1).astype(np.int8)
