@@ -47,7 +47,9 @@ def test_missed_nights_are_caught_up_and_equal_a_run_from_scratch(fleet, first_n
     assert record["gate"]["passed"]
     assert "gain_against_current" in [check["name"] for check in record["gate"]["checks"]]
     assert record["outgoing"]["version"] == first_night[1]["version"]
-    independent = evaluate(first_night[0].store, fleet.logs / f"{fleet.days[8]}.csv")["strategies"]["combined"]
+    independent = evaluate(first_night[0].store, fleet.logs / f"{fleet.days[8]}.csv", live_days=0)["strategies"][
+        "combined"
+    ]
     assert record["outgoing"]["gain"] == pytest.approx(independent["gain"], abs=0.02)
 
 

@@ -29,7 +29,8 @@ def ingest(town, local_ray):
             between()
             return ingest.match(logged, network, StoredDays(InMemory()), "")
 
-    return run
+    yield run
+    local_ray.close()  # Its actors would hold the CPUs that other tests' runs wait for.
 
 
 def test_a_large_days_rows_are_loaded_once_for_matching_and_no_cabs_name_comes_back(

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from irl_dist.cli.options import AsJson, OutStore, Traces, with_settings
+from irl_dist.cli.options import AsJson, OutStore, Traces, given_flags, with_settings
 from irl_dist.cli.output import print_json
 from irl_dist.cli.scores import percent
 from irl_dist.cli.summary import print_left_out, print_summary
@@ -29,10 +29,8 @@ def command(
     from irl_dist.pipeline.gate import GateError
     from irl_dist.pipeline.nightly import nightly
 
-    sources = {name: context.get_parameter_source(name) for name in settings}
-    given = {name: settings[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
     try:
-        result = nightly(traces, roads, out, **given)
+        result = nightly(traces, roads, out, **given_flags(context, settings))
     except GateError as refusal:
         if as_json:
             print_json(refusal.record)
