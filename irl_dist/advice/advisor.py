@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from irl_dist import ragged
 from irl_dist.advice.directions import Directions, compass
 from irl_dist.advice.moments import MAX_UNIX_S, MIN_UNIX_S
 from irl_dist.advice.queues import GO_BACK, AtQueue, Queues
@@ -89,7 +90,16 @@ class Advisor:
 
     def find_routes(self, strategy: str | None, roads: Ints, slots: Ints, seeds: Ints, at_queue: AtQueue) -> Routes:
         routes = find_routes(self.guide(strategy), roads, slots, seeds)
-        return self.queues.lead(routes, at_queue, slots) if is_planned(strategy) else routes
+        if is_planned(strategy) and len(at_queue.cabs):
+            return self.with_chances(*self.queues.lead(routes.start, routes.roads, at_queue), slots)
+        return routes
+
+    def with_chances(self, start: Ints, roads: Ints, slots: Ints) -> Routes:
+        """These routes, and the chance of a pickup along each."""
+        cabs = ragged.owners(start)
+        unlucky = np.ones(len(slots))
+        np.multiply.at(unlucky, cabs, 1.0 - self.forecast.chance[roads, slots[cabs]].astype(np.float64))
+        return Routes(start, roads, 1 - unlucky)
 
     def expected_minutes(self, strategy: str | None, roads: Ints, slots: Ints, at_queue: AtQueue) -> Floats:
         """From these roads to a pickup."""

@@ -34,7 +34,7 @@ class FleetClock:
 
         `known_s` holds the time of every known cab's last position, and `last_of` gives those of some cabs.
         """
-        if self.is_in_step(time_s[[0, -1]]).all():
+        if time_s[0] >= self.time_s - SILENT_S and time_s[-1] <= self.time_s + LEAD_S:
             self._advance(time_s)
             return False
         latest = dict(zip(vehicles, time_s.tolist(), strict=True))

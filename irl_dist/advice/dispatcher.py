@@ -10,17 +10,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from irl_dist import ragged
 from irl_dist.advice.advisor import Advisor, Question, Whereabouts, is_planned, route_seed
-from irl_dist.advice.clock import SILENT_S, FleetClock
 from irl_dist.advice.coordination import Prospects, renew_routes
-from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, drop_routes
+from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, routes_left
 from irl_dist.advice.model import Model
 from irl_dist.advice.positions import as_ids, check_positions
 from irl_dist.advice.queues import GO_BACK, AtQueue
 from irl_dist.advice.record import Record
-from irl_dist.advice.routes import Guide, Routes
-from irl_dist.advice.tracking import Chart, Verdict, track
+from irl_dist.advice.roster import STATUSES, UNKNOWN, VACANT, Roster
+from irl_dist.advice.routes import Guide
+from irl_dist.advice.tracking import JOINED_S, Chart, Verdict, track
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.columns import to_arrow, to_lists
 from irl_dist.errors import InputError
@@ -28,13 +27,6 @@ from irl_dist.settings.serving import MAX_CABS
 
 log = logging.getLogger(__name__)
 
-FORGET_S = 3600.0  # A silent cab stays on the office's map for this long.
-QUEUE_SILENT_S = 3 * 3600.0  # A cab in a queue often stops reporting, and few queues take longer than this.
-JOINED_S = 600.0  # A cab that is still at a queue after this long has joined it: driving away takes less.
-SWEEP_S = 60.0  # How often silent cabs are looked for. A wrong jump of the clock is undone sooner.
-
-STATUSES = ("vacant", "occupied", "off_map", "silent", "unknown")
-VACANT, OCCUPIED, OFF_MAP, SILENT, UNKNOWN = range(len(STATUSES))
 RETRAIN = "This version lacks the demand that coordination needs, so these are the fleet's own turns. Retrain it."
 
 
@@ -115,17 +107,14 @@ class Dispatcher:
         if not 1 <= max_cabs <= 100 * MAX_CABS:
             raise InputError(f"A dispatcher cannot follow {max_cabs} cabs. Give 1 to {100 * MAX_CABS:,}.")
         self.model, self._strategy, self._seed = model, strategy, seed
-        self._lock, self._clock, self._swept_s = threading.RLock(), FleetClock(max_cabs), np.nan
+        self._lock, self._roster = threading.RLock(), Roster(FleetState.empty(model.advisor.network, max_cabs), seed)
         self._plan = self._prepared = _Plan(model.advisor, strategy)
-        self._state = FleetState.empty(model.advisor.network, max_cabs)
-        self._numbers: dict[str, int] = {}  # each known cab's entry in the state
-        self._free: list[int] = []  # entries that forgotten cabs have left
         self._noise, self._verdicts = np.zeros(2), np.zeros(len(Verdict), np.int64)
 
     @property
     def time(self) -> float | None:
         """The fleet's clock in Unix seconds, or None before the first position."""
-        return None if np.isnan(self._clock.time_s) else self._clock.time_s
+        return None if np.isnan(self._roster.clock.time_s) else self._roster.clock.time_s
 
     @property
     def version(self) -> str:
@@ -172,9 +161,9 @@ class Dispatcher:
             road_map = self._current().advisor.map
             columns = {"time": time, "lat": lat, "lon": lon, "occupied": occupied, "heading": heading}
             fixes, verdicts = check_positions(road_map, ids, **columns)
-            if len(rows := np.flatnonzero(verdicts == 0)):
-                rows = rows[np.argsort(fixes["time_s"][rows], kind="stable")]
-                verdicts[rows] = self._take([ids[row] for row in rows.tolist()], fixes.take(rows))
+            if len(rows := (verdicts == 0).nonzero()[0]):
+                rows = rows[fixes["time_s"][rows].argsort(kind="stable")]
+                verdicts[rows] = self._take(list(map(ids.__getitem__, rows.tolist())), fixes.take(rows))
             self._verdicts += np.bincount(verdicts, minlength=len(Verdict))
         return verdicts
 
@@ -192,14 +181,10 @@ class Dispatcher:
         """
         ids = as_ids(vehicles)
         with self._lock:
-            plan, numbers = self._current(), self._look_up(ids)
-            statuses = np.where(numbers < 0, UNKNOWN, self._statuses(cabs := self._state.cabs.take(numbers)))
-            vacant = statuses == VACANT
-            cruising = vacant & ~self._is_led(cabs)
-            slots = plan.advisor.slots_at(cabs["time_s"][cruising])
-            renew_routes(plan.guide, plan.prospects, self._state, numbers[cruising], slots)
-            version = plan.advisor.edition.version.id
-            return LiveAdvice(*self._routes(numbers, vacant), version, plan.notice, statuses, plan.advisor.map.ids)
+            plan, numbers = self._current(), self._roster.look_up(ids)
+            statuses, _ = self._roster.statuses(numbers)
+            routes = self._routes(numbers, statuses == VACANT, renews=True)
+        return LiveAdvice(*routes, plan.advisor.edition.version.id, plan.notice, statuses, plan.advisor.map.ids)
 
     def answer(self, vehicle: str | int) -> Record:
         """Advise one cab in full.
@@ -212,34 +197,37 @@ class Dispatcher:
         """
         with self._lock:
             advice, (name,) = self.advise([vehicle]), as_ids([vehicle])
-            plan, (status,) = self._plan, advice.status
-            cabs = self._state.cabs.take([self._numbers[name]] if name in self._numbers else np.zeros(0, int))
-            position = self._position(cabs) if len(cabs) else None
+            plan, (status,), numbers = self._plan, advice.status, self._roster.look_up([name])
+            answer = Record(vehicle=name, status=status, position=None, notice=plan.notice)
+            answer.update(route=[], steps=[], version=advice.version)
+            if status == "unknown":
+                return answer
+            cabs, age_s = self._roster.state.cabs.take(numbers), self._roster.statuses(numbers)[1].item()
             at_queue = self._at_queue(cabs)
-        advisor, found = plan.advisor, None
-        local_s = advisor.calendar.local_s(cabs["time_s"]).astype(np.int64)
+        advisor, (lat, lon, time_s) = plan.advisor, cabs[["lat", "lon", "time_s"]].item()
+        heading, local_s = _headings(cabs, plan.guide).item(), advisor.calendar.local_s(cabs["time_s"]).astype(np.int64)
+        answer["position"] = Record(
+            lat=lat, lon=lon, heading=None if np.isnan(heading) else heading, time=time_s, age_s=age_s
+        )
         if status == "vacant":
-            lucky = 1 - np.prod(1 - advisor.forecast.chance[advice.roads, advisor.slots_at(cabs["time_s"])])
-            routes = Routes(advice.start, advice.roads, np.array([lucky]))
-            (found,) = advisor.answers(plan.strategy, routes, Whereabouts(local_s, cabs["offset_m"], {}, at_queue))
-        elif status == "off_map":
-            seed = route_seed(self._seed, name, int(local_s[0]))
-            question = Question(cabs["lat"][0], cabs["lon"][0], np.nan, local_s[0], seed)
-            (way,) = advisor.advise(
-                [question], plan.strategy, at_queue.action != GO_BACK if len(at_queue.cabs) else None
+            routes = advisor.with_chances(advice.start, advice.roads, advisor.slots_at(cabs["time_s"]))
+            answer |= (
+                advisor.answers(plan.strategy, routes, Whereabouts(local_s, cabs["offset_m"], {}, at_queue))[0] or {}
             )
-            found = None if isinstance(way, InputError) else way
-        answer = found or Record(route=[], steps=[], version=advice.version)
-        answer.update(vehicle=name, status=status, position=position, notice=plan.notice)
+        elif status == "off_map":
+            question = Question(lat, lon, np.nan, local_s[0], route_seed(self._seed, name, int(local_s[0])))
+            (found,) = advisor.advise([question], plan.strategy, np.array([(at_queue.action != GO_BACK).any()]))
+            answer |= {} if isinstance(found, InputError) else found
         return answer
 
     def snapshot(self) -> Snapshot:
         """List every known cab with what is left of the route that it was given. This gives no cab a route."""
         with self._lock:
-            plan, ids = self._current(), list(self._numbers)
-            statuses = self._statuses(cabs := self._state.cabs.take(numbers := self._look_up(ids)))
-            position = cabs["lat"], cabs["lon"], _headings(cabs, plan.guide), self._silence_s(cabs)
-            routes = self._routes(numbers, statuses == VACANT)
+            plan, roster, ids = self._current(), self._roster, list(self._roster.numbers)
+            numbers = roster.look_up(ids)
+            (statuses, age_s), cabs = roster.statuses(numbers), roster.state.cabs.take(numbers)
+            position = cabs["lat"], cabs["lon"], _headings(cabs, plan.guide), age_s
+            routes = self._routes(numbers, statuses == VACANT, renews=False)
             return Snapshot(self.time, plan.advisor, plan.notice, ids, statuses, *position, *routes, cabs["offset_m"])
 
     def counts(self) -> Record:
@@ -251,8 +239,10 @@ class Dispatcher:
             `cabs` by status now, `routes` that are held now, and `positions` by verdict since the start.
         """
         with self._lock:
-            cabs = self._state.cabs.take(self._look_up(list(self._numbers)))
-            by_status = np.bincount(self._statuses(cabs), minlength=UNKNOWN).tolist()
+            cabs = self._roster.used
+            by_status = np.bincount(self._roster.statuses(np.arange(len(cabs)))[0], minlength=UNKNOWN).tolist()[
+                :UNKNOWN
+            ]
             return Record(
                 cabs=dict(zip(STATUSES, by_status, strict=False)),
                 routes=int(np.count_nonzero(cabs["stops"])),
@@ -261,102 +251,37 @@ class Dispatcher:
 
     def _take(self, ids: list[str], fixes: NDArray[np.void]) -> Ints:
         """The verdicts on sound rows, which are in order of time."""
-        clock, time_s = self._clock, fixes["time_s"]
-        known_s = self._state.cabs["time_s"][: len(self._numbers) + len(self._free)]
-        if clock.hear(ids, time_s, known_s, self._last_heard_s):
-            self._swept_s = clock.time_s
-        elif clock.time_s - self._swept_s >= SWEEP_S:
-            self._sweep(FORGET_S)
-        verdicts = np.zeros(len(ids), np.uint8)
-        if len(strays := np.flatnonzero(np.abs(time_s - clock.time_s) > SILENT_S)):
-            # Against one cab alone, nobody can tell whose clock is wrong.
-            witnesses = int(clock.is_in_step(known_s).sum())
-            if witnesses > 1 or len(ids) - len(strays) > 1:
-                verdicts[strays] = np.where(time_s[strays] > clock.time_s, Verdict.AHEAD, Verdict.LATE)
-        numbers = self._look_up(ids)
-        if len(new := np.flatnonzero((numbers < 0) & (verdicts == 0))):
-            if len(self._numbers) + len(new) > len(self._state.cabs):
-                self._sweep(SILENT_S)
-                new = np.flatnonzero(((numbers := self._look_up(ids)) < 0) & (verdicts == 0))
-            numbers[new] = [self._admit(ids[row]) for row in new.tolist()]
-            verdicts[new[numbers[new] < 0]] = Verdict.TOO_MANY_CABS
-        fixes["cab"] = numbers
-        rows = np.flatnonzero(verdicts == 0)
-        verdicts[rows] = self._track(fixes if len(rows) == len(fixes) else fixes.take(rows))
+        roster, advisor = self._roster, self._plan.advisor
+        numbers, verdicts = roster.hear(ids, fixes["time_s"])
+        fixes["cab"], vacant_x = numbers, np.where(fixes["occupied"], np.nan, fixes["x"])
+        fixes["road"], _, fixes["distance_m"] = advisor.map.snap(vacant_x, fixes["y"], fixes["heading"])
+        fixes["queue"] = advisor.queues.find(vacant_x, fixes["y"])
+        track(self._plan.chart, roster.state, fixes, roster.clock.time_s, self._noise, verdicts)
         return verdicts
 
-    def _track(self, fixes: NDArray[np.void]) -> Ints:
-        vacant_x = np.where(fixes["occupied"], np.nan, fixes["x"])
-        fixes["road"], _, fixes["distance_m"] = self._plan.advisor.map.snap(vacant_x, fixes["y"], fixes["heading"])
-        fixes["queue"] = self._plan.advisor.queues.find(vacant_x, fixes["y"])
-        return track(self._plan.chart, self._state, fixes, self._clock.time_s, self._noise)
-
-    def _last_heard_s(self, ids: list[str]) -> Floats:
-        numbers = self._look_up(ids)
-        return self._state.cabs["time_s"][numbers[numbers >= 0]]
-
-    def _look_up(self, ids: list[str]) -> Ints:
-        return np.array([self._numbers.get(one, -1) for one in ids], np.int64)
-
-    def _admit(self, name: str) -> int:
-        """The entry of a cab that may be new, or -1 if there is no room."""
-        if name not in self._numbers and len(self._numbers) < len(self._state.cabs):
-            self._numbers[name] = number = self._free.pop() if self._free else len(self._numbers)
-            cab = self._state.cabs[number]
-            cab["road"], cab["queue"], cab["draws"] = -1, -1, route_seed(self._seed, name, 0)
-        return self._numbers.get(name, -1)
-
-    def _silence_s(self, cabs: NDArray[np.void]) -> Floats:
-        """How old each last position is. A cab's own clock counts only where it may be right."""
-        now_s, own_s, heard_s = self._clock.time_s, cabs["time_s"], cabs["heard_s"]
-        was_disputed = np.abs(own_s - heard_s) > SILENT_S
-        either_s = np.minimum(np.abs(now_s - own_s), np.abs(now_s - heard_s))
-        return np.where(was_disputed, either_s, np.abs(now_s - np.minimum(own_s, heard_s)))
-
-    def _statuses(self, cabs: NDArray[np.void]) -> Ints:
-        heard = np.where(cabs["occupied"], OCCUPIED, np.where(cabs["road"] < 0, OFF_MAP, VACANT))
-        return np.where(self._silence_s(cabs) > np.where(cabs["queue"] < 0, SILENT_S, QUEUE_SILENT_S), SILENT, heard)
-
-    def _sweep(self, forget_s: float) -> None:
-        """Withdraw the routes of silent cabs, and forget those that have been silent for so long."""
-        cabs, self._swept_s = self._state.cabs[: len(self._numbers) + len(self._free)], self._clock.time_s
-        silence_s = self._silence_s(cabs)
-        drop_routes(self._state, np.flatnonzero((silence_s > SILENT_S) & (cabs["stops"] > 0)))
-        if gone := np.flatnonzero(silence_s > np.where(cabs["queue"] < 0, forget_s, QUEUE_SILENT_S)).tolist():
-            cabs["time_s"][gone] = np.nan
-            self._free += gone
-            stays = np.isfinite(cabs["time_s"]).tolist()
-            self._numbers = {name: number for name, number in self._numbers.items() if stays[number]}
-
-    def _is_led(self, cabs: NDArray[np.void]) -> Bools:
-        """Whether each cab's route is the way to stay in a queue or to leave it."""
-        return (cabs["queue"] >= 0) & is_planned(self._plan.strategy)
+    def _routes(self, numbers: Ints, wanted: Bools, renews: bool) -> tuple[Ints, Ints]:
+        """Where each cab's route starts, and the roads that are left of the routes."""
+        plan, state = self._plan, self._roster.state
+        is_led = wanted & (state.cabs["queue"][numbers] >= 0) & is_planned(plan.strategy)
+        if renews:
+            cruising = numbers[wanted & ~is_led]
+            slots = plan.advisor.slots_at(state.cabs["time_s"][cruising])
+            renew_routes(plan.guide, plan.prospects, state, cruising, slots)
+        start, roads = routes_left(state, numbers, wanted, is_led)
+        if len(led := is_led.nonzero()[0]):
+            at_queue = self._at_queue(state.cabs.take(numbers[led]))._replace(cabs=led)
+            start, roads = plan.advisor.queues.lead(start, roads, at_queue)
+            if renews:
+                has_far_to_go = start[led + 1] - start[led] > ROUTE_ROADS
+                state.cabs["is_leaving"][numbers[led]] = (at_queue.action == GO_BACK) & has_far_to_go
+        return start, roads
 
     def _at_queue(self, cabs: NDArray[np.void]) -> AtQueue:
         """The choice is that of the time when the cab arrived, so it does not change while the cab acts on it."""
-        advisor, queued = self._plan.advisor, cabs["queue"] >= 0
-        slots = np.zeros(len(cabs), np.int64)
-        slots[queued] = advisor.slots_at(cabs["queued_s"][queued])
-        has_joined = self._clock.time_s - cabs["queued_s"] >= JOINED_S
-        return advisor.queues.decide(cabs["queue"], cabs["x"], cabs["y"], slots, has_joined)
-
-    def _routes(self, numbers: Ints, wanted: Bools) -> tuple[Ints, Ints]:
-        """Where each cab's route starts, and the roads that are left of them."""
-        cabs = self._state.cabs.take(numbers)
-        is_led = wanted & self._is_led(cabs)
-        counts = np.where(is_led, 1, (cabs["stops"] - cabs["step"]) * wanted)
-        start = ragged.starts(counts)
-        roads = self._state.stops["road"][ragged.spans(numbers * ROUTE_ROADS + cabs["step"], counts)]
-        if is_led.any():
-            roads[start[:-1][is_led]], cabs["queue"] = cabs["road"][is_led], np.where(is_led, cabs["queue"], -1)
-            unled = Routes(start, roads, np.zeros(len(cabs)))
-            start, roads, _ = self._plan.advisor.queues.lead(unled, self._at_queue(cabs), 0 * numbers)
-        return start, roads
-
-    def _position(self, cabs: NDArray[np.void]) -> Record:
-        lat, lon, time_s = cabs[["lat", "lon", "time_s"]].item()
-        heading, age_s = _headings(cabs, self._plan.guide).item(), self._silence_s(cabs).item()
-        return Record(lat=lat, lon=lon, heading=None if np.isnan(heading) else heading, time=time_s, age_s=age_s)
+        advisor, x, y = self._plan.advisor, cabs["x"], cabs["y"]
+        slots = advisor.slots_at(np.where(cabs["queue"] < 0, cabs["time_s"], cabs["queued_s"]))
+        has_joined = (self._roster.clock.time_s - cabs["queued_s"] >= JOINED_S) & (advisor.queues.find(x, y) >= 0)
+        return advisor.queues.decide(cabs["queue"], x, y, slots, has_joined)
 
     def _prepare(self, advisor: Advisor) -> None:
         self._prepared = _Plan(advisor, self._strategy)
@@ -368,10 +293,10 @@ class Dispatcher:
             return old
         if self._prepared.advisor is not advisor:
             self._prepare(advisor)
-        self._plan, before = self._prepared, self._state
-        self._state = FleetState.empty(advisor.network, len(before.cabs))
-        self._state.cabs[:] = before.cabs
-        cabs = self._state.cabs[: len(self._numbers) + len(self._free)]
+        self._plan, before = self._prepared, self._roster.state
+        self._roster.state = state = FleetState.empty(advisor.network, len(before.cabs))
+        state.cabs[:] = before.cabs
+        cabs = self._roster.used
         heading = _headings(cabs, old.guide)  # A cab keeps its direction, which it may have shown only by moving.
         x, y = cabs["x"], cabs["y"] = advisor.map.project(cabs["lat"], cabs["lon"])
         x = np.where(cabs["occupied"], np.nan, x)
@@ -380,7 +305,7 @@ class Dispatcher:
         cabs["queued_s"], cabs["queue"] = np.where(cabs["queue"] < 0, cabs["time_s"], cabs["queued_s"]), queue
         cabs["stops"] = cabs["step"] = 0
         if advisor.network.fingerprint == old.advisor.network.fingerprint:
-            self._state.junctions["passed_s"] = before.junctions["passed_s"]
+            state.junctions["passed_s"] = before.junctions["passed_s"]
         return self._plan
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irl_dist.arrays import Ints
+from irl_dist.arrays import Bools, Ints
 from irl_dist.compiling import kernel
 from irl_dist.roads.network import Network
 
@@ -30,6 +30,7 @@ CAB = np.dtype(
         ("stops", np.int32),  # of its route, or 0
         ("step", np.int32),  # the stop that it is on
         ("occupied", np.bool_),
+        ("is_leaving", np.bool_),  # its queue, as it was told to
     ],
     align=True,
 )
@@ -108,3 +109,16 @@ def claim_route(state: FleetState, number: int, driven: float) -> None:
         mark = int(due_s / MARK_S) % MARKS
         if mark != state.stops[stop].mark:
             move_claim(state.junctions, state.claims, state.stops[stop], mark)
+
+
+@kernel
+def routes_left(state: FleetState, numbers: Ints, wanted: Bools, road_only: Bools) -> tuple[Ints, Ints]:
+    """Where the route of each wanted cab starts, and the roads that are left of them, or only the one it is on."""
+    start, roads = np.zeros(len(numbers) + 1, np.int64), np.empty(len(numbers) * ROUTE_ROADS, np.int32)
+    for row, number in enumerate(numbers):
+        cab, first = state.cabs[number], start[row]
+        count = 1 if road_only[row] else (cab.stops - cab.step) * wanted[row]
+        for place in range(count):
+            roads[first + place] = state.stops[number * ROUTE_ROADS + cab.step + place].road if place else cab.road
+        start[row + 1] = first + count
+    return start, roads[: start[-1]]

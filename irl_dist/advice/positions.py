@@ -37,6 +37,8 @@ def as_ids(vehicles: Any) -> list[str]:
     if isinstance(vehicles, str) or not np.iterable(vehicles):
         vehicles = [vehicles]
     texts = [one if type(one) is str else _as_text(one) for one in vehicles]
+    if max(map(len, texts), default=0) <= MAX_ID_CHARACTERS and "".join(texts).isprintable():
+        return texts
     return [text if len(text) <= MAX_ID_CHARACTERS and text.isprintable() else "" for text in texts]
 
 
@@ -52,9 +54,9 @@ def check_positions(road_map: RoadMap, ids: list[str], **columns: ArrayLike | No
     fixes["heading"] = np.where(np.isfinite(heading) & (heading != -1), heading, np.nan)
     fixes["x"], fixes["y"] = road_map.project(lat, lon)
     verdicts = np.zeros(len(ids), np.uint8)
-    verdicts[~(passengers >= 0)] = Verdict.BAD_OCCUPIED
-    verdicts[np.isnan(fixes["x"])] = Verdict.BAD_POSITION
-    verdicts[~((time_s >= MIN_UNIX_S) & (time_s < MAX_UNIX_S))] = Verdict.BAD_TIME
+    verdicts[~(passengers >= 0)] = Verdict.BAD_OCCUPIED.value
+    verdicts[np.isnan(fixes["x"])] = Verdict.BAD_POSITION.value
+    verdicts[~((time_s >= MIN_UNIX_S) & (time_s < MAX_UNIX_S))] = Verdict.BAD_TIME.value
     if "" in ids:
         verdicts[[not one for one in ids]] = Verdict.BAD_VEHICLE
     return fixes, verdicts

@@ -8,7 +8,7 @@ import numpy as np
 from irl_dist import ragged
 from irl_dist.advice.directions import compass, spoken_distance
 from irl_dist.advice.record import Record
-from irl_dist.advice.routes import Guide, Routes, find_routes
+from irl_dist.advice.routes import Guide, find_routes
 from irl_dist.advice.ways import U_TURN_MIN
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.roads.geometry import Places
@@ -69,17 +69,13 @@ class Queues:
         is_in_lot = np.abs(x[cabs] + 1j * y[cabs] - self._lots[queue[cabs]]) <= AT_LOT_M
         return AtQueue(cabs, queue[cabs], np.where(stays, np.where(is_in_lot, IN_LOT, TO_LOT), GO_BACK))
 
-    def lead(self, routes: Routes, at: AtQueue, slots: Ints) -> Routes:
-        """Replace the routes of the cabs at queues by the ways to where they are to go."""
-        first, counts, chance = routes.start[:-1].copy(), np.diff(routes.start), routes.chance.copy()
+    def lead(self, start: Ints, roads: Ints, at: AtQueue) -> tuple[Ints, Ints]:
+        """These routes, with those of the cabs at queues replaced by the ways to where they are to go."""
+        first, counts = start[:-1].copy(), start[1:] - start[:-1]
         cabs, goals = (column[counts[at.cabs] > 0] for column in (at.cabs, len(ACTIONS) * at.queue + at.action))
-        if not len(cabs):
-            return routes
-        led = find_routes(self.towards, routes.roads[first[cabs]], goals, 0 * cabs)
-        first[cabs], counts[cabs] = len(routes.roads) + led.start[:-1], np.diff(led.start)
-        unlucky = 1 - self._guide.chance[np.repeat(slots[cabs], counts[cabs]), led.roads]
-        chance[cabs] = 1 - np.multiply.reduceat(unlucky, led.start[:-1])
-        return Routes(ragged.starts(counts), np.append(routes.roads, led.roads)[ragged.spans(first, counts)], chance)
+        led = find_routes(self.towards, roads[first[cabs]], goals, 0 * cabs)
+        first[cabs], counts[cabs] = len(roads) + led.start[:-1], led.start[1:] - led.start[:-1]
+        return ragged.starts(counts), np.concatenate([roads, led.roads])[ragged.spans(first, counts)]
 
     def describe(self, queue: int, action: int, slot: int) -> Record:
         """The key `queue` of an answer."""

@@ -23,6 +23,7 @@ MIN_TOLERANCE_M = 5.0  # Half a street's width.
 MAX_TOLERANCE_M = 45.0  # Half a block, and less than driving against the route costs.
 TRAIL_S = 180.0  # Between positions that are further apart, the way that a cab took cannot be guessed.
 TRAIL_ROADS = 10  # As many as a cab drives in that time.
+JOINED_S = 600.0  # A cab that is still at a queue after this long has joined it: driving away takes less.
 MAX_SPEED_M_S = 40.0  # A faster trail was not driven: one of its positions is wrong.
 
 
@@ -64,14 +65,16 @@ FIX = np.dtype(
 
 
 @kernel
-def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Floats) -> Ints:
-    """Move the cabs to these positions, which are in order of time, and return a verdict on each.
+def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Floats, verdicts: Ints) -> None:
+    """Move the cabs to these positions, which are in order of time, but for those that already have a verdict.
 
-    `noise` holds the mean distance from a road and the number of positions that it rests on. It is updated.
+    `noise` holds the mean distance from a road and the number of positions that it rests on. It is updated,
+    as are the verdicts.
     """
-    verdicts = np.zeros(len(fixes), np.uint8)
     trail = np.empty(TRAIL_ROADS, np.int32)
     for row in range(len(fixes)):
+        if verdicts[row]:
+            continue
         fix = fixes[row]
         cab = state.cabs[fix.cab]
         is_flag_change = fix.time_s == cab.time_s and fix.occupied != cab.occupied
@@ -98,13 +101,14 @@ def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Fl
                 _note_trail(chart, state.junctions, cab, fix, road, trail)
         elif cab.stops:
             drop_route(state, fix.cab)
-        if fix.queue != cab.queue:
-            cab.queue, cab.queued_s = fix.queue, fix.time_s
+        # A cab that goes back keeps to that route for a while, or the plan might lead it to the queue again.
+        goes_back = cab.is_leaving and road >= 0 and fix.queue < 0 and fix.time_s - cab.queued_s < JOINED_S
+        if fix.queue != cab.queue and not goes_back:
+            cab.queue, cab.queued_s, cab.is_leaving = fix.queue, fix.time_s, False
         cab.time_s, cab.heard_s, cab.occupied, cab.heading = fix.time_s, clock_s, fix.occupied, fix.heading
         cab.lat, cab.lon, cab.x, cab.y, cab.road, cab.offset_m = fix.lat, fix.lon, fix.x, fix.y, road, offset_m
         if cab.stops:
             claim_route(state, fix.cab, offset_m / chart.roads[road].length_m)
-    return verdicts
 
 
 @kernel

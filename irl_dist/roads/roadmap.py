@@ -46,7 +46,7 @@ class RoadMap:
     def snap(self, x: Floats, y: Floats, heading: Floats) -> tuple[Ints, Floats, Floats]:
         """Each position's road, or -1 off the map, with the metres along it and from it."""
         roads, offsets_m, distances_m = snap(self.grid, x, y, heading, self.core, SNAP_RADIUS_M)
-        if len(lost := np.flatnonzero(roads < 0)):  # A cab deep in an avoided area is led out of it.
+        if len(lost := ((roads < 0) & np.isfinite(x)).nonzero()[0]):  # A cab deep in an avoided area is led out of it.
             roads[lost], offsets_m[lost], distances_m[lost] = snap(
                 self.grid, x[lost], y[lost], heading[lost], self.network.core, SNAP_RADIUS_M
             )

@@ -17,8 +17,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from starlette.types import ASGIApp
 
 import irl_dist
-from irl_dist.advice.dispatcher import STATUSES
 from irl_dist.advice.positions import REASONS, as_ids
+from irl_dist.advice.roster import STATUSES
 from irl_dist.advice.tracking import Verdict
 from irl_dist.service import schemas
 from irl_dist.service.access import NEVER, Access

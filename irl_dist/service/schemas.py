@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from irl_dist.advice.dispatcher import STATUSES
 from irl_dist.advice.positions import MAX_ID_CHARACTERS
+from irl_dist.advice.roster import STATUSES
 from irl_dist.service.batches import MAX_ROWS, REASON_NAMES
 
 _STATUS: dict[str, Any] = {"enum": list(STATUSES)}

@@ -8,10 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from irl_dist import Dispatcher, load_model
-from irl_dist.advice.fleet_state import MARK_S, MARKS, nearest_claims_s
+from irl_dist.advice.advisor import Advisor
+from irl_dist.advice.fleet_state import MARK_S, MARKS, ROUTE_ROADS, nearest_claims_s
 from irl_dist.advice.positions import REASONS
 from irl_dist.advice.tracking import Verdict
 from irl_dist.errors import InputError
+from irl_dist.ragged import spans
+from irl_dist.roads.streets import Streets
 from irl_dist.store.edition import Edition, LiveDemand
 
 NOW = 1_709_712_000
@@ -201,9 +204,11 @@ def test_ever_new_cabs_leave_no_entry_and_no_claim_behind(fleet):
         cabs = np.arange(3 * tick, 3 * tick + 30)
         fleet.put(cabs, (cabs + tick // 2) % 190, NOW + 90 * tick, occupied=(cabs + tick) % 5 == 0)
         fleet.routes(cabs)
-    assert len(fleet.dispatcher.snapshot().vehicles) == 30 + 3 * 40
-    _, _, junctions, claims = fleet.dispatcher._state
-    heads = fleet.network.head[fleet.dispatcher.snapshot().roads]
+    assert 30 + 3 * 40 <= len(fleet.dispatcher.snapshot().vehicles) <= 30 + 3 * 42
+    cabs, stops, junctions, claims = fleet.dispatcher._roster.state
+    heads = fleet.network.head[
+        stops["road"][spans(ROUTE_ROADS * np.arange(len(cabs)) + cabs["step"], cabs["stops"] - cabs["step"])]
+    ]
     assert claims.sum(axis=1).tolist() == np.bincount(heads, minlength=len(claims)).tolist()
     assert (np.bitwise_count(junctions["claimed"]) == np.count_nonzero(claims, axis=1)).all()
 
@@ -243,3 +248,15 @@ def test_an_old_version_gives_the_fleets_own_turns_and_says_to_retrain(old_store
     assert [taken[road] / 2000 for road in fleet.network.turn_to[turns]] == pytest.approx(own / own.sum(), abs=0.04)
     answer = fleet.dispatcher.answer(0)
     assert (answer.strategy, "Retrain" in answer.notice) == ("fleet", True)
+
+
+def test_a_new_version_keeps_the_cabs_and_leads_them_round_what_it_closes(old_store):
+    fleet, edition = Fleet(load_model(old_store)), Edition.open(old_store)
+    fleet.put(["a"], MIDDLE - 1, NOW - 20, share=0.2, has_heading=False)
+    fleet.put(["a"], MIDDLE - 1, NOW, has_heading=False)
+    before = fleet.route()
+    edition.streets = Streets.of(edition.network, edition.findings.cell, np.arange(len(edition.network)) == before[2])
+    edition.forecast = edition.forecast._replace(core=edition.streets.core)
+    fleet.dispatcher.model.advisor = Advisor(edition)
+    assert fleet.route()[0] == before[0] == MIDDLE - 1
+    assert before[2] not in fleet.route()

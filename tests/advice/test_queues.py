@@ -3,6 +3,7 @@ import pytest
 
 from irl_dist import Dispatcher, load_model
 from irl_dist.cli.commands.advise import print_advice
+from irl_dist.roads.bearings import end_bearings
 from irl_dist.store.edition import Edition, LiveDemand
 
 KERB, LOT, TOWN, ARRIVALS = 0, 3, 190, 1
@@ -75,3 +76,14 @@ def test_a_cab_in_the_queue_is_not_sent_away_nor_lost_while_it_is_silent(model, 
     assert ends_on(old_network, dispatcher.answer("new"), TOWN)
     dispatcher.update(["waits"], time, lat[0], lon[0], False)
     assert dispatcher.answer("waits").queue.advice == "stay"
+
+
+def test_a_cab_that_goes_back_keeps_its_route_beyond_the_queues_reach(model, old_network, monkeypatch):
+    monkeypatch.setattr("irl_dist.advice.dispatcher.ROUTE_ROADS", 3)  # The town is too small for a longer way.
+    dispatcher, headings = Dispatcher(model), end_bearings(old_network)[0]
+    dispatcher.update(["a"], SATURDAY, *at(old_network, KERB), False, headings[KERB])
+    route = dispatcher.advise(["a"]).roads.tolist()
+    for step, road in enumerate(route[1:-2], 1):
+        dispatcher.update(["a"], SATURDAY + 20 * step, *at(old_network, road), False, headings[road])
+        assert dispatcher.advise(["a"]).roads.tolist() == route[step:]
+    assert model.advise(*at(old_network, road), SATURDAY).queue is None
