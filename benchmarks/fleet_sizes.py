@@ -8,7 +8,7 @@ from benchmarks.process import IRL_DIST, measure
 from irl_dist.cli.scores import print_markets
 from irl_dist.experiments.city import simulate_city
 
-CITIES = [{"cabs": 30, "blocks": 28, "days": 15}, {"cabs": 5000, "blocks": 84, "days": 5, "weekdays_only": True}]
+CITIES = [{"cabs": 30, "blocks": 28, "days": 15}, {"cabs": 5000, "blocks": 104, "days": 5, "weekdays_only": True}]
 
 
 def main() -> None:

@@ -48,7 +48,8 @@ SIGHT_MIN = 7.5  # τ. Passengers wait ten minutes, but cabs come in clumps, so 
 HABIT_POWER = 1.8  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
 VACANT_SHARE = 0.9  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
 WON_WEIGHT = 0.05  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
-FORECAST_EXCHANGES, FORECAST_SWEEPS = 10, 8  # together about an hour of driving
+FORECAST_SWEEPS, FORECAST_TOLERANCE = 8, 0.002  # between exchanges; and the share by which the last may move it
+MAX_FORECAST_EXCHANGES = 40  # hours of driving, which only a policy that circles where nobody hails would need
 TINY, LEAST_CHANCE = 1e-12, 1e-6  # keep ratios finite where no cab drives
 
 
@@ -90,15 +91,27 @@ def plan_region(region: Region, problem: Problem, adoption: float, temperature_m
     return Plan(probability, value, passengers, worth, moved / (passes + TINY))
 
 
-def expected_minutes(region: Region, policy: Floats, minutes: Floats, chance: Floats) -> Exchange[Floats]:
-    """[roads, columns]: the minutes from entering each road to a pickup, for a cab that follows the policy."""
-    taken = policy.any(axis=1)
+def expected_minutes(
+    region: Region, policy: Floats, minutes: Floats, chance: Floats, passes: Floats
+) -> Exchange[Floats]:
+    """[roads, columns]: the minutes from entering each road to a pickup, for a cab that follows the policy.
+
+    It starts from the mean search of the fleet's `passes`, and stops when its mean over them has settled.
+    """
+    taken, roads = policy.max(axis=1) > 0, len(region)
     own = [_single(one) for one in (policy[taken], minutes, (1 - chance) * region.leads_to_core[:, None])]
-    graph, value = Graph.of(region, taken), np.zeros((len(region) + region.beyond, minutes.shape[1]), np.float32)
-    for _ in range(FORECAST_EXCHANGES):
+    graph, passes = Graph.of(region, taken), _single(passes)
+    vacant, pickups = yield from region.total(np.stack([passes * minutes, passes * chance], axis=1))
+    value = np.full((roads + region.beyond, minutes.shape[1]), vacant / (pickups + TINY), np.float32)
+    for _ in range(MAX_FORECAST_EXCHANGES):
+        before = value[:roads].copy()
         sweep_values(graph, *own, value, FORECAST_SWEEPS)
-        value[len(region) :] = (yield Shares(roads=_exposed_rows(region, value))).roads[len(region.exposed) :]
-    return value[: len(region)]
+        moved = [weighted_sums(passes, one) for one in (np.abs(value[:roads] - before), before)]
+        sums = yield Shares(roads=np.pad(value[region.exposed], [(0, region.beyond), (0, 0)]), city=np.array([moved]))
+        value[roads:] = sums.roads[len(region.exposed) :]
+        if np.all(sums.city[0, 0] <= FORECAST_TOLERANCE * sums.city[0, 1]):
+            break
+    return value[:roads]
 
 
 class _Rounds:
@@ -160,10 +173,6 @@ class _Rounds:
         vacant, pickups, planned = sums.city[0]
         self.planned_scale = (pickups + TINY) / (planned + TINY)
         return vacant, pickups
-
-
-def _exposed_rows(region: Region, by_road: Floats) -> Floats:
-    return np.pad(by_road[region.exposed], [(0, region.beyond), (0, 0)])
 
 
 def _single(array: Floats) -> Floats:

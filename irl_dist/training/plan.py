@@ -122,7 +122,7 @@ def _policy(state: RegionState, name: str) -> Floats:
 
 
 def _expect(state: RegionState, name: str) -> Exchange[Floats]:
-    return expected_minutes(state.region, _policy(state, name), *state.estimates.demand)
+    return expected_minutes(state.region, _policy(state, name), *state.estimates.demand, state.estimates.rates.passes)
 
 
 def _by_road(state: RegionState, name: str) -> Floats:

@@ -110,7 +110,7 @@ def test_a_pilot_that_advised_nobody_reads_zero_and_takes_its_before_from_the_st
     assert (pilot["days_before"], pilot["days_after"], pilot["not_in_logs"]) == (10, 3, [])
     assert pilot["gain_interval"][0] < 0 < pilot["gain_interval"][1]
     assert pilot["advised"]["after"]["turns_followed"] == pytest.approx(
-        pilot["advised"]["before"]["turns_followed"], abs=0.03
+        pilot["others"]["after"]["turns_followed"], abs=0.03
     )
     assert piloted["days"] == result["days"]
     assert piloted["gain"] == pytest.approx(result["gain"], abs=0.02)

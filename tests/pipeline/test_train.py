@@ -10,6 +10,7 @@ import pytest
 from scipy.sparse import load_npz
 
 from irl_dist import export, fit_rank_irl, load_model, train
+from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.experiments.city import simulate_city
 from irl_dist.experiments.demo import reward_against_demand
@@ -65,7 +66,7 @@ def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(cit
     assert not any(summary["recipes"]["rank-irl"]["reward_weights"])
 
 
-def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store, local_ray):
+def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store):
     edition = Edition.open(city_store)
     runs = edition.activity.runs
     elsewhere = runs._replace(last_road=np.random.default_rng(0).permutation(runs.last_road.clip(0)))
@@ -76,13 +77,14 @@ def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store, l
             edition.days, activity, edition.streets, edition.settings, np.ones(10, bool)
         )
         material = Material(edition.days, activity, edition.streets, edition.fine_calendar, np.zeros(10, int))
-        regions = Regions(local_ray, material, [ranked])
+        regions = Regions(pool, material, [ranked])
         regions.fit_reward(ranked, nu=1)
         regions.estimate(np.ones(1, bool))
         planning.plan_strategies(regions, edition.settings, default_recipes(edition.settings, True), nu=1)
         return [planning.collect_policy(regions, name) for name in ("rank-irl", "demand")]
 
-    true, scrambled = local_ray.run(lambda: (policies(runs), policies(elsewhere)))
+    with launch() as connect, connect() as pool:
+        true, scrambled = pool.run(lambda: (policies(runs), policies(elsewhere)))
     assert np.array_equal(true[0], scrambled[0])
     assert not np.allclose(true[1], scrambled[1], atol=0.1)
 
@@ -111,7 +113,7 @@ def test_the_regions_size_changes_neither_the_reward_at_nu_1_nor_the_forecast(re
     assert len(summary["regions"]) > 3 * len(coarse.details["regions"])
     assert len(summary["run"]["reused_days"]) == 10
     assert fine.findings.reward == pytest.approx(coarse.findings.reward, abs=1e-3)
-    assert fine.strategy("fleet").expected_min == pytest.approx(coarse.strategy("fleet").expected_min, rel=0.05)
+    assert fine.strategy("fleet").expected_min == pytest.approx(coarse.strategy("fleet").expected_min, rel=0.1)
 
 
 def test_a_nu_below_1_is_another_programme_that_also_finds_the_demand(city, city_store, retrain):

@@ -88,12 +88,17 @@ def test_regions_reach_the_equilibrium_of_the_whole_city(streets, monkeypatch):
     assert plan_in_regions(streets, problem) == pytest.approx(citywide.probability, abs=0.01)
 
 
-def test_expected_minutes_in_regions_solve_the_linear_system(streets):
+def test_expected_minutes_in_regions_solve_the_linear_system(streets, monkeypatch):
+    monkeypatch.setattr(equilibrium, "FORECAST_TOLERANCE", 1e-5)
     rng, regions = np.random.default_rng(0), cut_regions(streets)
     policy = streets.as_policy(rng.random((len(streets.open_turn), 1)))
     minutes, chance = rng.uniform(0.2, 1, (len(streets.network), 1)), rng.uniform(0.1, 0.3, (len(streets.network), 1))
     parts = run_together(
-        regions, regions, lambda one: expected_minutes(one, policy[one.turns], minutes[one.roads], chance[one.roads])
+        regions,
+        regions,
+        lambda one: expected_minutes(
+            one, policy[one.turns], minutes[one.roads], chance[one.roads], np.ones((len(one), 1))
+        ),
     )
     exact = spsolve((identity(len(minutes)) - chain(streets, policy[:, 0]) * (1 - chance)).tocsc(), minutes[:, 0])
     assert stitched(regions, parts)[:, 0] == pytest.approx(exact, rel=1e-3)

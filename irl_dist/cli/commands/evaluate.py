@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from irl_dist.cli.evaluation import print_evaluation
-from irl_dist.cli.options import AsJson, Store, Strategy, Traces, Version, with_settings
+from irl_dist.cli.options import AsJson, Store, Strategy, Traces, Version, given_flags, with_settings
 from irl_dist.cli.output import print_json
 from irl_dist.settings.logs import LogSettings
 from irl_dist.settings.scoring import ScoreSettings
@@ -26,8 +26,7 @@ def command(
     """Score a version on days that it has not seen. Log flags default to those of its training."""
     from irl_dist.pipeline.evaluate import evaluate
 
-    sources = {name: context.get_parameter_source(name) for name in settings}
-    given = {name: settings[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
+    given = given_flags(context, settings)
     result = evaluate(store, traces, version=version, strategy=strategy, since=since, pilot=pilot, **given)
     if as_json:
         print_json(result)
