@@ -37,6 +37,7 @@ def main() -> None:
             ["benchmarks.rank_irl", features],
             ["benchmarks.mdp"],
             ["benchmarks.routes", store, late],
+            ["benchmarks.service", store],
             ["benchmarks.explain_library"],
             ["benchmarks.place_and_time"],
             ["irl_dist", "explain", store],

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 TICK_S = 0.5  # of real time between batches, which is less than between a page's looks
 STEP_S = LEAD_S / 4  # The most of the logs' time in one batch. The fleet's clock lags by half of it.
 PERIOD_S = 900  # in which fixes are counted to find a busy time
-BUSY_SHARE = 0.8  # of the busiest period. The first one that reaches it leaves most of the logs to play.
+BUSY_SHARE = 0.9  # of the busiest period. The first one that reaches it leaves most of the logs to play.
 
 ROW = np.dtype(
     [

@@ -31,6 +31,7 @@ class DriverPage {
     this.streets = new StreetMap({ ...still, zoomControl: false, zoomAnimation: false, minZoom: -2, maxZoom: 0 });
     this.marks = L.layerGroup().addTo(this.streets.view);
     this.streets.view.createPane("route").style.zIndex = 620; // over the streets' names
+    this.streets.view.on("resize", () => this.frame());
     this.voice = new Voice(byId("voice"));
     this.answeredAt = -Infinity;
     keepLooking(() => this.look(), (error) => this.fail(error), () => !document.hidden || this.voice.isOn);
@@ -81,7 +82,7 @@ class DriverPage {
     const ageS = advice.position ? advice.position.age_s + advice.feedAgeS : 0;
     const isStale = ageS > STALE_S;
     warn(isStale ? `Out of date: the cab's last position is ${duration(ageS)} old.` : "");
-    setText("cab", `Cab ${advice.vehicle}`);
+    setText("cab", /^cab/i.test(advice.vehicle) ? advice.vehicle : `Cab ${advice.vehicle}`);
     const status = ageS > EXPIRED_S ? "silent" : advice.status;
     const hasRoute = advice.steps.length && status !== "silent";
     // A passenger need not hear of the search for the next one.
@@ -135,15 +136,17 @@ class DriverPage {
     const shape = heading === null ? '<circle r="10"/>' : `<path transform="rotate(${heading})" d="M 0 -16 L 12 13 L 0 6 L -12 13 Z"/>`;
     const icon = L.divIcon({ html: `<svg viewBox="-20 -20 40 40">${shape}</svg>`, className: "cab-mark", iconSize: [44, 44] });
     L.marker(cab, { icon, interactive: false, keyboard: false, pane: "tooltipPane" }).addTo(marks);
-    this.frame(L.latLngBounds([cab, ...line]), cab);
+    this.drawn = [cab, ...line];
+    this.frame();
   }
 
   /** As much of the route as fits, and always the cab. */
-  frame(bounds, cab) {
-    const { view } = this.streets;
+  frame() {
+    const { drawn, streets: { view } } = this;
+    if (!drawn) return;
     view.invalidateSize();
-    view.fitBounds(bounds, { padding: [24, 24], maxZoom: -1, animate: false });
-    view.panInside(cab, { padding: [40, 40], animate: false });
+    view.fitBounds(drawn, { padding: [24, 24], maxZoom: -1, animate: false });
+    view.panInside(drawn[0], { padding: [40, 40], animate: false });
   }
 }
 
