@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from itertools import cycle
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -13,7 +14,7 @@ import pyarrow.csv
 from irl_dist.arrays import Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.experiments.airport import Airport, add_airport
-from irl_dist.experiments.fleet import DAY_S, QUEUE_WAIT_S, SHIFT_S, Shift, record_shift
+from irl_dist.experiments.fleet import DAY_S, HAUNTS, QUEUE_WAIT_S, QUEUES, SHIFT_S, STARTS_AFAR, Shift, record_shift
 from irl_dist.experiments.streets import AVENUE_EVERY, BLOCK_M, HiddenDemand, StreetGrid, lay_streets, spread_demand
 
 TIMEZONE = "Australia/Brisbane"  # Far from UTC, and every day has 24 hours.
@@ -24,6 +25,8 @@ DAY_START_S = 3 * 3600  # Each file holds one service day.
 FIRST_SHIFT_S = (DAY_START_S, 7 * 3600)  # Cabs leave in turn, so some are always out.
 BOROUGH_BLOCKS = 28  # A larger city has a depot for each square this wide, so that trips stay short.
 CABS_PER_BATCH = 250  # Bounds memory, whatever the fleet's size.
+HABIT_SHARE = 0.3  # Of cabs: three for each habit in the default fleet.
+HAUNTS_APART = 0.4  # Of the town's width, from each other and from a depot, so that each is a place of its own.
 TREES = ("Ash", "Birch", "Cedar", "Elm", "Fig", "Gum", "Hazel", "Larch", "Maple", "Oak", "Pine", "Wattle")
 
 
@@ -34,6 +37,14 @@ class TrueQueue:
     terminal: Floats
     lot: Floats
     wait_min: float  # The mean time in the lot of cabs that stay. From drop-off to pickup takes four minutes more.
+
+
+@dataclass(frozen=True)
+class TrueHabit:
+    """What both drivers of a cab do wrong."""
+
+    kind: str  # "search" in a quiet place, always "queue" at the airport, or "start" each shift in a quiet place
+    place: Floats  # longitude and latitude
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,7 @@ class City:
     depots: Floats  # [depots, 2]: longitude and latitude
     stand: Floats  # [2]: longitude and latitude
     airport: TrueQueue | None
+    habits: dict[str, TrueHabit]  # by vehicle
 
     def skill_at(self, vehicle: Ints, time_s: Floats) -> Floats:
         """The skill of whoever drove each cab (a position in `vehicles`) at a Unix time."""
@@ -69,12 +81,14 @@ def simulate_city(
     fares: bool = False,
     bookings: bool = False,
     airport: bool = False,
+    habits: bool = False,
 ) -> City:
     """Write `roads.parquet` and `traces/DATE.csv` for a city `blocks` wide, with about 3.4 × blocks² roads.
 
     A cab gives about 1,550 fixes a day. More days leave the earlier days' files as they were.
     `fares` adds the meter's reading as a column, and `bookings` one that marks dispatched trips.
     `airport` adds one, where cabs queue in a lot that is off the map, most of them without giving fixes.
+    `habits` gives each of the least skilled cabs one costly habit.
     """
     if blocks < AVENUE_EVERY or cabs < 1 or days < 1:
         raise InputError(
@@ -90,6 +104,8 @@ def simulate_city(
         streets, demand, site = add_airport(streets, demand, blocks)
         terminal, lot = _lon_lat(np.array([streets.middle_xy[site.terminal], [site.lot_x, site.lot_y]]))
         queue = TrueQueue(terminal, lot, QUEUE_WAIT_S / 60)
+    vehicles = [f"cab-{cab + 1:0{len(str(cabs))}}" for cab in range(cabs)]
+    given = _give_habits(streets, demand, site, shifts) if habits else {}
     week = "1111100" if weekdays_only else "1111111"
     city = City(
         traces=Path(folder) / "traces",
@@ -97,12 +113,13 @@ def simulate_city(
         timezone=TIMEZONE,
         days=np.busday_offset([FIRST_DAY], np.arange(days), weekmask=week).tolist(),
         demand=demand.hail_chance.mean(axis=0),
-        vehicles=[f"cab-{cab + 1:0{len(str(cabs))}}" for cab in range(cabs)],
+        vehicles=vehicles,
         skill=np.array([[shift.skill for shift in pair] for pair in shifts]),
         first_shift_s=np.array([pair[0].start_s for pair in shifts]),
         depots=_lon_lat(streets.middle_xy[np.unique([pair[0].depot for pair in shifts])]),
         stand=_lon_lat(streets.middle_xy[shifts[0][0].stand]),
         airport=queue,
+        habits={vehicles[cab]: habit for cab, habit in given.items()},
     )
     city.traces.mkdir(parents=True, exist_ok=True)
     _write_roads(streets, blocks, city.roads)
@@ -134,6 +151,26 @@ def _roster(
         ]
         for cab, (west, south) in enumerate(corner_m)
     ]
+
+
+def _give_habits(
+    streets: StreetGrid, demand: HiddenDemand, airport: Airport, shifts: list[list[Shift]]
+) -> dict[int, TrueHabit]:
+    """Change the shifts of the least skilled cabs, and say what each cab was given."""
+    town_xy, lure = streets.middle_xy[: airport.first_road], demand.lure[:, : airport.first_road].mean(axis=0)
+    taken, habits = [shifts[0][0].depot], []
+    for kind, habit in (("search", HAUNTS), ("start", STARTS_AFAR)):
+        apart_m = np.linalg.norm(town_xy[:, None] - town_xy[taken], axis=2).min(axis=1)
+        taken.append(int(np.where(apart_m > HAUNTS_APART * np.ptp(town_xy), lure, np.inf).argmin()))
+        habits.append((kind, habit, taken[-1]))
+    if airport.terminal >= 0:
+        habits.append(("queue", QUEUES, airport.terminal))
+    poorest = np.argsort([day.skill + night.skill for day, night in shifts])[: round(HABIT_SHARE * len(shifts))]
+    given = {}
+    for cab, (kind, habit, road) in zip(poorest.tolist(), cycle(habits)):
+        shifts[cab] = [shift._replace(habit=habit, haunt=road) for shift in shifts[cab]]
+        given[cab] = TrueHabit(kind, _lon_lat(streets.middle_xy[road]))
+    return given
 
 
 def _drive_days(

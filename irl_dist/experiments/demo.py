@@ -47,7 +47,7 @@ def demo(out: Location = "irl-dist-demo", seed: int = 0) -> dict[str, Any]:
         from irl_dist import evaluate, load_model, train, write_report
 
         with steps("Simulating"):
-            city = simulate_city(folder, days=TRAINING_DAYS + LATER_DAYS, seed=seed, airport=True)
+            city = simulate_city(folder, days=TRAINING_DAYS + LATER_DAYS, seed=seed, airport=True, habits=True)
             (later := folder / "later").mkdir(exist_ok=True)
             for day in city.days[TRAINING_DAYS:]:
                 shutil.move(city.traces / f"{day}.csv", later)

@@ -33,11 +33,17 @@ SILENT_SHARE, GIVE_UP_SHARE = 0.75, 0.08  # Of queued cabs.
 LOT_DRIVE_S = 90.0  # Between the terminal and the lot.
 AWAKE_S = 70.0  # A silent cab still gives one fix as it parks, and one before it leaves.
 
+NO_HABIT, HAUNTS, QUEUES, STARTS_AFAR = range(4)
+HAUNT_CHANCE = 0.2  # After a drop-off, for a driver with a haunt.
+LINGER_S = 1_800.0  # Such a driver circles there for this long after setting out, unless hailed.
+REGULAR_S = 3_000.0  # A driver who starts afar circles there for one regular passenger, so long into the shift.
+QUEUER_TRIP_SHARE = 0.09  # A driver who always queues also looks out for passengers with luggage.
+
 FIX_EVERY_S, FIX_JITTER_S = 60, 4
 GPS_ERROR_M = 7.0
 FLAG_FALL, FARE_PER_S = 3.5, 0.02
 
-CRUISING, TO_STAND, TO_DEPOT, SILENT, HAILED, BOOKED, TO_AIRPORT = range(7)  # Occupied from HAILED on.
+CRUISING, TO_STAND, TO_HAUNT, TO_DEPOT, SILENT, HAILED, BOOKED, TO_AIRPORT = range(8)  # Occupied from HAILED on.
 
 
 class Shift(NamedTuple):
@@ -50,6 +56,8 @@ class Shift(NamedTuple):
     west_m: float  # The square in which this cab's trips end.
     south_m: float
     width_m: float
+    habit: int = NO_HABIT
+    haunt: int = -1  # Road: where a driver who HAUNTS or STARTS_AFAR goes.
 
 
 def record_shift(
@@ -88,6 +96,9 @@ def _drive(
     middle, corner = streets.middle_xy, streets.corner_xy
     goal_x, goal_y = middle[road, 0], middle[road, 1]
     count = _note(out, 0, now_s, goal_x, goal_y, task)
+    linger_until_s = now_s + REGULAR_S
+    if shift.habit == STARTS_AFAR:
+        task, goal_x, goal_y = TO_HAUNT, middle[shift.haunt, 0], middle[shift.haunt, 1]
     while now_s < shift.start_s + SHIFT_S - HANDOVER_S:
         period = int(now_s * PERIODS / DAY_S) % PERIODS
         head = streets.head[road]
@@ -109,7 +120,7 @@ def _drive(
                 now_s = np.ceil(now_s + KERB_S)
                 count = _note(out, count, now_s, x, y, CRUISING)
                 before = task = CRUISING
-                if luck < QUEUE_CHANCE:
+                if luck < QUEUE_CHANCE or shift.habit == QUEUES:
                     count, now_s, task = _queue(airport, now_s, rng, out, count)
                     wait_s = KERB_S
         elif task >= HAILED:
@@ -117,8 +128,15 @@ def _drive(
                 goal_x, goal_y = middle[shift.stand, 0], middle[shift.stand, 1]
                 near_stand = abs(x - goal_x) + abs(y - goal_y) < STAND_REACH_M
                 task = TO_STAND if near_stand and luck < STAND_CHANCE else CRUISING
+                if shift.habit == HAUNTS and luck > 1 - HAUNT_CHANCE:
+                    task, goal_x, goal_y = TO_HAUNT, middle[shift.haunt, 0], middle[shift.haunt, 1]
+                    linger_until_s = now_s + LINGER_S
         elif now_s > shift.start_s + LAST_FARE_S:
             task, goal_x, goal_y = TO_DEPOT, middle[shift.depot, 0], middle[shift.depot, 1]
+        elif task == TO_HAUNT and now_s > linger_until_s:
+            task = HAILED if shift.habit == STARTS_AFAR else CRUISING
+        elif task == TO_HAUNT and (to_goal_m > 2 * WALK_M or shift.habit == STARTS_AFAR):
+            pass  # Bent on getting there, or promised to the regular, the driver takes nobody.
         elif task == TO_STAND and to_goal_m == 0:
             task, wait_s = HAILED, STAND_WAIT_S * (0.3 + 1.4 * luck)
         elif luck < demand.hail_chance[period, road]:
@@ -136,7 +154,8 @@ def _drive(
             goal_x = shift.west_m + shift.width_m * rng.random()
             goal_y = shift.south_m + shift.width_m * rng.random()
             may_fly = airport.terminal >= 0 and road < airport.first_road and now_s < shift.start_s + LAST_FLIGHT_S
-            if may_fly and task == HAILED and rng.random() < AIRPORT_TRIP_SHARE:
+            flying_share = QUEUER_TRIP_SHARE if shift.habit == QUEUES else AIRPORT_TRIP_SHARE
+            if may_fly and task == HAILED and rng.random() < flying_share:
                 task, goal_x, goal_y = TO_AIRPORT, middle[airport.terminal, 0], middle[airport.terminal, 1]
     return count
 

@@ -15,7 +15,8 @@ from irl_dist.files import Location
 from irl_dist.fleet.calendar import Policy
 from irl_dist.fleet.vehicle_lists import read_vehicle_list
 from irl_dist.judging.gains import PILOT_CABS, USUAL_SHARES
-from irl_dist.judging.pilot import compare_pilot, turns_followed
+from irl_dist.judging.jobs import Jobs
+from irl_dist.judging.pilot import compare_pilot, compare_takings, turns_followed
 from irl_dist.judging.replay import replay_real_passengers
 from irl_dist.progress import Steps
 from irl_dist.settings.fields import require, split_settings
@@ -126,8 +127,10 @@ def _pilot(edition: Edition, days: Days, advice: Policy, path: str, since: date,
     activity = days.activity(edition.calendar)
     listed = read_vehicle_list(path, "--pilot", activity.vehicles, edition.calendar.timezone)
     advised = np.isin(np.arange(len(activity.vehicles)), listed.vehicle)
-    followed = turns_followed(activity, edition.streets, days.passes(), advice.probability)
-    result = compare_pilot(activity, advised, np.array([day >= since for day in activity.days]), followed)
+    followed = turns_followed(activity, edition.streets, days.passes(), advice)
+    after = np.array([day >= since for day in activity.days])
+    result = compare_pilot(activity, advised, after, followed)
+    result["takings"] = compare_takings(Jobs(activity, edition.network), advised, after)
     if not result["days_before"]:
         notes.append("The pilot has no day before --since, so it cannot tell the advice from the drivers' skill.")
     return {"since": str(since), **result, "not_in_logs": listed.unknown}

@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 from irl_dist.errors import InputError
-from irl_dist.judging.pilot import compare_pilot, turns_followed
+from irl_dist.fleet.calendar import Policy
+from irl_dist.judging.jobs import Jobs
+from irl_dist.judging.pilot import compare_pilot, compare_takings, turns_followed
 from irl_dist.roads.streets import Streets
+from irl_dist.traces.fixes import OCCUPIED
 from irl_dist.traces.runs import Passes
-from tests.fleet.toy import activity_of, network_of
+from tests.fleet.toy import activity_of, network_of, ring
 
 CABS, DAYS = 20, 10
 ADVISED, AFTER = np.arange(CABS) < 8, np.arange(DAYS) >= 5
@@ -64,4 +67,18 @@ def test_only_turns_with_a_choice_count_as_followed():
     advice = np.repeat(np.select([network.turn_to == 1, network.turn_to == 3], [0.7, 0.3], 1)[:, None], 16, 1)
     passes = Passes(np.zeros(10, int), np.arange(10), roads, turns, np.ones(10))
     activity, streets = activity_of([{"start_min": 0, "minutes": 1}]), Streets.of(network, np.zeros(5, int))
-    assert turns_followed(activity, streets, [passes], advice).tolist() == [[2], [3]]
+    assert turns_followed(activity, streets, [passes], Policy(advice, activity.calendar)).tolist() == [[2], [3]]
+
+
+@pytest.mark.parametrize(("search_min", "fare", "gain"), [(10, 10, 0), (6, 10, 0.25), (6, 8, 0), (10, 12, 0.2)])
+def test_takings_count_shorter_searches_and_smaller_fares_alike(search_min, fare, gain):
+    """Unadvised, a search of 10 minutes leads to a ride of 10 minutes that pays 10."""
+    rows = []
+    for cab, day in np.ndindex(CABS, DAYS):
+        minutes, paid = (search_min, fare) if cab < 2 and AFTER[day] else (10, 10)
+        ride = {"start_min": 1440 * day + minutes, "minutes": 10, "state": OCCUPIED, "fare": paid}
+        rows += [{"vehicle": cab, "start_min": 1440 * day, "minutes": minutes}, {"vehicle": cab, **ride}]
+    activity = replace(activity_of(rows), day=np.array([row["start_min"] // 1440 for row in rows]))
+    takings = compare_takings(Jobs(activity, ring(4)), np.arange(CABS) < 2, AFTER)
+    assert takings["gain"] == pytest.approx(gain, abs=0.01)
+    assert takings["per_hour"]["advised"] == pytest.approx({"before": 30, "after": 30 * (1 + gain)})
