@@ -1,4 +1,4 @@
-"""What a fleet may expect of the advice, and the decision that follows. All of it comes from the three markets."""
+"""What a fleet may expect of the advice, and the decision that follows. It comes from the three markets, and any pilot."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -30,7 +30,7 @@ class Effect(NamedTuple):
     @classmethod
     def of(cls, group: dict[str, Any]) -> "Effect":
         figures: list[Any] = [None if group[key] is None else float(group[key]) for key in cls._fields[:-2]]
-        figures += [group[key] and (float(group[key][0]), float(group[key][1])) for key in cls._fields[-2:]]
+        figures += [_range(group[key]) for key in cls._fields[-2:]]
         return cls(*figures)
 
 
@@ -41,6 +41,12 @@ class Row(NamedTuple):
     cabs: int
     followers: Effect
     fleet: Effect
+    days: int | None = None  # where only some of the days were replayed, as for the live service
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> "Row":
+        groups = Effect.of(row["followers"]), Effect.of(row["fleet"])
+        return cls(float(row["share"]), int(row["cabs"]), *groups, int(row["days"]) if "days" in row else None)
 
     @property
     def share_name(self) -> str | None:
@@ -70,6 +76,27 @@ class Row(NamedTuple):
         return self.sureness in ("clear", "likely")
 
 
+class Pilot(NamedTuple):
+    """What advised cabs gained on the street, against the others."""
+
+    cabs: int
+    days: int
+    gain: float
+    gain_interval: Range
+    is_controlled: bool  # by days before it began; without them, the gain may be the drivers' own skill
+
+    @classmethod
+    def of(cls, pilot: dict[str, Any]) -> "Pilot":
+        cabs, days = int(pilot["advised"]["after"]["cabs"]), int(pilot["days_after"])
+        return cls(cabs, days, float(pilot["gain"]), _range(pilot["gain_interval"]), bool(pilot["days_before"]))
+
+    @property
+    def sureness(self) -> Sureness:
+        if not (self.gain_interval and self.is_controlled):
+            return "unclear"
+        return "clear" if self.gain_interval[0] > 0 else "loss" if self.gain_interval[1] < 0 else "unclear"
+
+
 class Measurement(NamedTuple):
     """All that the page takes from a trial or an evaluation, whose pilot and logs may name cabs."""
 
@@ -81,20 +108,14 @@ class Measurement(NamedTuple):
     has_fares: bool
     lone_cab: list[dict[str, Any]]
     forecasts: dict[str, Any] | None
+    pilot: Pilot | None
 
     @classmethod
     def of(cls, scores: dict[str, Any], default: str) -> "Measurement":
         """Raises what Python does if a saved evaluation lacks a key, or holds another type."""
         is_trial, markets = "scoring_days" in scores, scores.get("markets") or {"strategies": {}}
         days = scores["scoring_days" if is_trial else "days"]
-        rows = {
-            name: [
-                Row(float(row["share"]), int(row["cabs"]), Effect.of(row["followers"]), Effect.of(row["fleet"]))
-                for row in own
-            ]
-            for name, own in markets["strategies"].items()
-            if own
-        }
+        rows = {name: list(map(Row.of, own)) for name, own in markets["strategies"].items() if own}
         return cls(
             version=None if is_trial else str(scores["version"]),
             days=len(days),
@@ -104,6 +125,7 @@ class Measurement(NamedTuple):
             has_fares=markets.get("takings_unit") == "fare",
             lone_cab=charts.lone_cab_chart(scores["strategies"], default),
             forecasts=_forecasts(scores["forecasts"]) if scores.get("forecasts") else None,
+            pilot=Pilot.of(scores["pilot"]) if scores.get("pilot") else None,
         )
 
     @property
@@ -125,7 +147,7 @@ class Measurement(NamedTuple):
 class Decision(NamedTuple):
     """The `row` is the one that decides: the first loss, or else the gain to quote."""
 
-    kind: Literal["outdated", "untested", "loss", "limit", "unclear", "gain"]
+    kind: Literal["outdated", "untested", "loss", "limit", "unclear", "gain", "failed pilot", "confirmed"]
     row: Row | None = None
     safe: Row | None = None  # under a "limit": the most cabs that still gain
 
@@ -146,7 +168,9 @@ class Outlook(NamedTuple):
         leading = own[0] if own else None
         rows = leading.rows[default] if leading else []
         live_rows = leading.rows.get(LIVE, []) if leading and leading.live_strategy == default else []
-        decision = Decision("outdated") if is_planned_for_a_few(details) else decide(rows)
+        decision = (
+            Decision("outdated") if is_planned_for_a_few(details) else decide(rows, later.pilot if later else None)
+        )
         return cls(trial, later, leading, rows, live_rows, decision)
 
 
@@ -155,8 +179,13 @@ def is_planned_for_a_few(details: dict[str, Any]) -> bool:
     return "finer_slots" not in details
 
 
-def decide(rows: Sequence[Row]) -> Decision:
-    """From the rows of one strategy, the fewest cabs first."""
+def decide(rows: Sequence[Row], pilot: Pilot | None = None) -> Decision:
+    """From the rows of one strategy, the fewest cabs first.
+
+    A pilot that loses overrules the markets. One that gains does not, since its few cabs cannot show crowding.
+    """
+    if pilot and pilot.sureness == "loss":
+        return Decision("failed pilot")
     if not rows:
         return Decision("untested")
     gaining = [row for row in rows if row.gains]
@@ -167,7 +196,12 @@ def decide(rows: Sequence[Row]) -> Decision:
         return Decision("unclear")
     if loss:
         return Decision("limit", loss, gaining[-1])
-    return Decision("gain", min(gaining, key=lambda row: abs(row.share - TENTH)))
+    kind: Literal["gain", "confirmed"] = "confirmed" if pilot and pilot.sureness == "clear" else "gain"
+    return Decision(kind, min(gaining, key=lambda row: abs(row.share - TENTH)))
+
+
+def _range(ends: list[float] | None) -> Range:
+    return (float(ends[0]), float(ends[1])) if ends else None
 
 
 def _forecasts(check: dict[str, Any]) -> dict[str, Any]:

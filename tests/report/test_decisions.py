@@ -83,6 +83,7 @@ def test_a_loss_is_the_headline_whatever_a_lone_cab_gains(shown, republish, edit
         assert page.inner_text("h1").startswith("Do not use this advice")
         assert "5% longer" in page.inner_text("#decision")
         assert page.locator("#planned .loss").count() == 2
+        assert "Do not hand these sheets" in page.inner_text("#areas")
         assert "irl-dist rollback" in page.inner_text("#next")
         assert not re.search("77%|irl-dist pilot", page.inner_text("body"))
 

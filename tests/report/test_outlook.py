@@ -1,12 +1,11 @@
 import pytest
 
-from irl_dist.report.outlook import Effect, Outlook, Row, decide
+from irl_dist.report.outlook import Outlook, Pilot, Row, decide
 from tests.report.scores import market_row, markets_with
 
 
 def row(*figures, **spreads):
-    own = market_row(*figures, **spreads)
-    return Row(own["share"], own["cabs"], Effect.of(own["followers"]), Effect.of(own["fleet"]))
+    return Row.of(market_row(*figures, **spreads))
 
 
 @pytest.mark.parametrize(
@@ -35,6 +34,21 @@ def test_a_gain_at_the_whole_fleets_expense_is_a_loss():
 def test_the_decision_heeds_every_share(gains, kind, share):
     decision = decide(list(map(row, (0.04, 0.1, 0.5, 1.0), gains)))
     assert (decision.kind, decision.row and decision.row.share) == (kind, share)
+
+
+@pytest.mark.parametrize(
+    ("gain_of_all", "interval", "is_controlled", "kind"),
+    [
+        (0.07, (0.05, 0.2), True, "confirmed"),
+        (0.07, (0.05, 0.2), False, "gain"),
+        (0.07, (-0.05, 0.2), True, "gain"),
+        (0.07, (-0.2, -0.05), True, "failed pilot"),
+        (-0.5, (0.05, 0.2), True, "limit"),
+    ],
+)
+def test_a_pilot_can_stop_or_confirm_but_never_hides_crowding(gain_of_all, interval, is_controlled, kind):
+    pilot = Pilot(20, 14, sum(interval) / 2, interval, is_controlled)
+    assert decide([row(0.1, 0.2), row(1.0, gain_of_all)], pilot).kind == kind
 
 
 def test_only_an_evaluation_of_this_version_in_the_markets_takes_the_trials_place(edition):

@@ -195,6 +195,16 @@ def test_the_command_adds_an_evaluation_an_explanation_and_a_picture(city_store,
         assert (np.ptp(half[..., :3], axis=2) > 0.1).mean() > 0.03
 
 
+@pytest.mark.parametrize(("gain", "headline"), [(0.15, "Widen it in steps"), (-0.15, "Stop the pilot")])
+def test_a_pilots_result_leads_the_page_and_its_cabs_are_not_named(city_store, edition, tmp_path, gain, headline):
+    pilot = {"advised": {"after": {"cabs": 12}}, "days_before": 7, "days_after": 14, "not_in_logs": ["cab-of-ann"]}
+    pilot |= {"gain": gain, "gain_interval": [gain - 0.05, gain + 0.05]}
+    evaluation = {"version": "earlier", "days": ["2024-04-01"], "strategies": {}, "pilot": pilot}
+    write_report(city_store, tmp_path / "report.html", evaluation=evaluation)
+    assert re.search(f"{headline}.* 15% .*12 cabs had the advice for 14 days", words(tmp_path / "report.html"))
+    assert "cab-of-ann" not in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_later_logs_are_evaluated_from_the_day_after_the_versions_last(city_store, edition, tmp_path, monkeypatch):
     def evaluate(store, traces, version, since):
         assert (store, traces, version, str(since)) == (city_store, "logs", edition.version.id, "2024-03-14")

@@ -93,6 +93,11 @@ class Report {
       print();
     };
     addEventListener("afterprint", () => document.body.classList.remove("lists-only"));
+    // Paper is narrower than the screen.
+    matchMedia("print").onchange = () => {
+      this.map.invalidateSize({ animate: false });
+      this.fitRoute();
+    };
     addEventListener("hashchange", () => this.remember());
   }
 
@@ -159,15 +164,20 @@ class Report {
     byId("route-hint").hidden = start >= 0;
     this.line = this.route?.roads.flatMap((road) => roads.line(road)) ?? [];
     fill(this.routeLines, queue ? [queueShape(queue)] : routeShapes(this.line));
+    this.bounds = start < 0 ? null : L.latLngBounds(queue ? [roads.line(start)[0], [queue.y, queue.x]] : this.line);
+    this.fitRoute();
     if (start >= 0) {
-      const bounds = L.latLngBounds(queue ? [roads.line(start)[0], [queue.y, queue.x]] : this.line);
-      this.map.fitBounds(bounds, { animate: false, maxZoom: CLOSE_ZOOM, padding: [ROUTE_MARGIN_PIXELS, ROUTE_MARGIN_PIXELS] });
       byId("route-title").textContent = queue ? `At the queue ${queue.name}` : `From ${this.roadName(start)}`;
       byId("route-facts").textContent = queue ? queue.advice[slot] : this.routeFacts();
       byId("route-steps").replaceChildren(...(queue ? [] : this.directions.steps(this.route.roads).map(stepItem)));
       byId("turn-round").hidden = Boolean(queue) || !advisor.advised[roads.reverse[start]];
     }
     this.drawArrows();
+  }
+
+  fitRoute() {
+    const padding = [ROUTE_MARGIN_PIXELS, ROUTE_MARGIN_PIXELS];
+    if (this.bounds) this.map.fitBounds(this.bounds, { animate: false, maxZoom: CLOSE_ZOOM, padding });
   }
 
   queueAt(road) {
