@@ -5,7 +5,7 @@ counted in the slot, its rate is m (n + 8) / (m + 8) over the slot's logged minu
 its plain one, times how its neighbourhood departs from that.
 """
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,6 @@ BORROWED_SHARE = 0.01  # of other slots' counts, so that a slot which the logs n
 MAX_MISSED = 3.0  # for each passenger found; where no cab passes, the logs cannot say more
 # Passengers for each pickup, and for each that `missed_per_pickup` gives: about the mean of the three markets.
 PER_PICKUP, PER_MISSED = 1.2, 0.4
-
-Source = Literal["counts", "reward"]  # counted pickups, or the fleet's vacant time for the reward to act on
 
 
 class Arrivals(NamedTuple):
@@ -63,10 +61,10 @@ def estimate_rates(region: Region, counts: Counts, events: Events, totals: SlotT
     return Rates(passes, drop_offs, missed, Arrivals(hails, boardings), Arrivals(cruising, standing))
 
 
-def expected_passengers(rates: Rates, source: Source, tilt: Floats) -> Arrivals:
+def expected_passengers(rates: Rates, by_pickups: bool, tilt: Floats) -> Arrivals:
     """Up to a factor for each slot, which the planner calibrates. `tilt` is added to their logarithm."""
     factor = (PER_PICKUP + PER_MISSED * rates.missed) * np.exp(np.clip(tilt, -10, 10))
-    return Arrivals(*(factor * rate for rate in (rates.pickups if source == "counts" else rates.vacant_time)))
+    return Arrivals(*(factor * rate for rate in (rates.pickups if by_pickups else rates.vacant_time)))
 
 
 def missed_per_pickup(region: Region, passes_per_min: Floats) -> Exchange[Floats]:

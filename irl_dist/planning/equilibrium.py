@@ -47,6 +47,9 @@ DISCOUNT = 0.998  # γ, for each road: keeps the value of a loop with no passeng
 SIGHT_MIN = 7.5  # τ. Passengers wait ten minutes, but cabs come in clumps, so fewer see one than chance would have it.
 HABIT_POWER = 1.8  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
 VACANT_SHARE = 0.9  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
+# A sparse fleet's pickups imply many passengers whom it never saw. If they are not there, more of its cabs are vacant
+# and crowd each other. So beyond this many passengers for each pickup, the plan is for more vacant cabs, by this power.
+USUAL_PASSENGERS, CAUTION_POWER, MAX_CAUTION = 1.6, 0.8, 1.7
 WON_WEIGHT = 0.05  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
 FORECAST_SWEEPS, FORECAST_TOLERANCE = 8, 0.002  # between exchanges; and the share by which the last may move it
 MAX_FORECAST_EXCHANGES = 40  # hours of driving, which only a policy that circles where nobody hails would need
@@ -127,6 +130,7 @@ class _Rounds:
         self.value, self._inflow = np.zeros_like(self.flow), np.zeros_like(usual[region.exposed])
         self._drop_off_scale, self.planned_scale, level = np.ones((3, hails.shape[1]), np.float32)
         won_weight = np.float32(WON_WEIGHT + (1 - adoption) ** 2 * (1 - WON_WEIGHT))
+        self._passengers = hails + boardings
         at_stand = with_twins(self._graph.twin, boardings)
         self.supply = Supply(usual, hails, at_stand, level, np.float32(SIGHT_MIN), won_weight)
         sums = np.zeros((2, 3, len(region.road_ends), hails.shape[1]), np.float32)
@@ -143,6 +147,9 @@ class _Rounds:
             if settled:
                 self.supply.level[:] = fares / (pickups + TINY)
         self.value[:] = self._vacant / (fares + TINY)
+        passengers = self.supply.level * (yield from self._region.total(self._passengers))
+        unseen = np.clip((passengers / (USUAL_PASSENGERS * fares + TINY)) ** CAUTION_POWER, 1, MAX_CAUTION)
+        self._vacant = (VACANT_SHARE * unseen * self._vacant).astype(np.float32)
 
     def advance(self, handicap: Floats) -> Exchange[None]:
         graph, chances, passes = self._graph, self.chances, self.flow[: len(self._region)]
@@ -156,7 +163,7 @@ class _Rounds:
         np.maximum(going_on, 1 - MAX_CHANCE, out=going_on)
         sweep_values(graph, self.policy, self._minutes, going_on, self.value, VALUE_SWEEPS)
         vacant, _ = yield from self._exchange()
-        scale = (VACANT_SHARE * self._vacant + TINY) / (vacant + TINY)
+        scale = (self._vacant + TINY) / (vacant + TINY)
         for flows in (self.flow, self._inflow, self._drop_off_scale):
             flows *= scale
 

@@ -1,8 +1,7 @@
 """How each strategy is planned."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from irl_dist.learning.passengers import Source
 from irl_dist.settings.training import TrainSettings
 
 TEMPERATURE_MIN = 0.12  # how hard the plan is pulled back to the fleet's habits; from 0.05 to 0.3 it scored alike
@@ -14,7 +13,7 @@ REWARD_WEIGHT_ALONE = 0.3  # in their place
 class Recipe(NamedTuple):
     """Where a strategy expects passengers: as its source says, times exp(reward_weight × the learned reward)."""
 
-    source: Source
+    source: Literal["counts", "reward", "fleet"]  # counted pickups; the fleet's vacant time; or no plan at all
     reward_weight: float
 
     def described(self, temperature_min: float) -> dict[str, Any]:
@@ -24,6 +23,8 @@ class Recipe(NamedTuple):
 
 Recipes = dict[str, Recipe]  # by strategy, the default first
 FLAT_REWARD = Recipe("reward", 0.0)  # the control that shows what rank-irl owes to its reward
+# With no reward to go by, a plan would crowd cabs into wherever the fleet idles. This one keeps the fleet's turns.
+AS_THE_FLEET = Recipe("fleet", 0.0)
 
 
 def default_recipes(settings: TrainSettings, has_signal: bool) -> Recipes:
@@ -31,7 +32,7 @@ def default_recipes(settings: TrainSettings, has_signal: bool) -> Recipes:
     return {
         "combined": Recipe("counts", weight),
         "demand": Recipe("counts", 0.0),
-        "rank-irl": Recipe("reward", REWARD_WEIGHT_ALONE * has_signal),
+        "rank-irl": Recipe("reward", REWARD_WEIGHT_ALONE) if has_signal else AS_THE_FLEET,
     }
 
 

@@ -1,4 +1,4 @@
-"""What a fleet may expect of the advice, and the decision that follows. It comes from the three markets, and any pilot."""
+"""What a fleet may expect of the advice, by the three markets and any pilot, and the decision that follows."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple

@@ -12,7 +12,7 @@ from irl_dist.learning.long_waits import extra_minutes, true_minutes
 from irl_dist.learning.passengers import expected_passengers
 from irl_dist.planning.equilibrium import ROUNDS, Plan, Problem, expected_minutes, plan_region
 from irl_dist.planning.paper import plan_greedily
-from irl_dist.planning.recipes import Recipe, Recipes, temperature_of
+from irl_dist.planning.recipes import AS_THE_FLEET, Recipe, Recipes, temperature_of
 from irl_dist.roads.partition import Exchange
 from irl_dist.settings.training import TrainSettings
 from irl_dist.store.edition import LiveDemand, Strategy
@@ -45,9 +45,11 @@ def plan_strategies(
     width = VECTOR_COLUMNS * max(1, CELLS_AT_ONCE // len(streets.network) // VECTOR_COLUMNS)
     slots = np.arange(len(calendar)) if slots is None else slots
     temperature = temperature_of(settings)
-    residuals = regions.run(_plan, recipes, nu, slots, width, settings.planned_adoption, temperature)[0]
+    planned = {name: recipe for name, recipe in recipes.items() if recipe != AS_THE_FLEET}
+    residuals = regions.run(_plan, planned, nu, slots, width, settings.planned_adoption, temperature)[0]
     return {
-        name: recipe.described(temperature) | {"residual": residuals[name], "exchanges": ROUNDS}
+        name: recipe.described(temperature)
+        | {"residual": residuals.get(name, 0.0), "exchanges": ROUNDS * (name in planned)}
         for name, recipe in recipes.items()
     }
 
@@ -76,9 +78,12 @@ def collect_reward(regions: Regions, nu: float) -> Floats:
 def collect_plans(regions: Regions, facts: dict[str, dict[str, Any]], waits: Waits) -> Planned:
     strategies, live, expected = {}, {}, collect_expected(regions, facts, waits)
     for name, own in facts.items():
-        value_min, *demand = regions.by_road(regions.run(_by_road, name)).swapaxes(0, 1)
+        is_planned = own["source"] != AS_THE_FLEET.source
+        value_min, *demand = (
+            regions.by_road(regions.run(_by_road, name)).swapaxes(0, 1) if is_planned else [expected[name]]
+        )
         strategies[name] = Strategy(-value_min, expected[name], collect_policy(regions, name))
-        if own["source"] != "paper":
+        if demand:
             live[name] = LiveDemand(*demand)
     strategies["fleet"] = Strategy(-expected["fleet"], expected["fleet"], collect_policy(regions, "fleet"))
     return Planned(strategies, live, facts)
@@ -91,7 +96,7 @@ def _plan(
     (minutes, _), fleet, rates, coarse = state.estimates
     distinct = list(dict.fromkeys(recipes.values()))
     reward = state.rewards[nu][:, coarse] if any(one.reward_weight for one in distinct) else np.zeros(1, np.float32)
-    arrivals = [expected_passengers(rates, one.source, one.reward_weight * reward) for one in distinct]
+    arrivals = [expected_passengers(rates, one.source == "counts", one.reward_weight * reward) for one in distinct]
     hails, boardings = (np.hstack([rate[:, slots] for rate in kind]) for kind in zip(*arrivals, strict=True))
     slot, parts = np.tile(slots, len(distinct)), []
     for first in range(0, len(slot), width):
@@ -118,7 +123,11 @@ def _adopt(state: RegionState, name: str, value: Floats, probability: Floats) ->
 
 
 def _policy(state: RegionState, name: str) -> Floats:
-    return state.estimates.fleet if name == "fleet" else state.plans[name].probability
+    """A strategy that was not planned takes the fleet's turns, as far as they may be advised."""
+    if name in state.plans:
+        return state.plans[name].probability
+    region, fleet = state.region, state.estimates.fleet
+    return fleet if name == "fleet" else region.as_policy(fleet * region.advised_turn[:, None])
 
 
 def _expect(state: RegionState, name: str) -> Exchange[Floats]:

@@ -70,7 +70,7 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
         if not has_signal and not settings.preset:
             notes.append(
                 "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
-                "It gets no weight, and rank-irl plans as if every road had the same reward."
+                "It gets no weight, and rank-irl keeps to the fleet's turns."
             )
         elif settings.reward_weight is None and not settings.preset and _weight_loses(pool, tuning, policies, settings):
             recipes["combined"], policies["combined"] = recipes["demand"], policies["demand"]

@@ -63,7 +63,8 @@ def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(cit
     assert not summary["trial"]["ranks_carry_signal"]
     assert "no signal" in summary["notes"][0]
     assert not any(summary["recipes"]["combined"]["reward_weights"])
-    assert not any(summary["recipes"]["rank-irl"]["reward_weights"])
+    assert abs(summary["trial"]["strategies"]["rank-irl"]["gain"]) < 0.02
+    assert edition.live("rank-irl") is None
 
 
 def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store):
