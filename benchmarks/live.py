@@ -4,16 +4,16 @@ import argparse
 from datetime import date
 
 from irl_dist.judging.gains import USUAL_SHARES
-from irl_dist.judging.live_market import Conditions
+from irl_dist.judging.live_market import LiveConditions
 from irl_dist.store.edition import Edition
 from irl_dist.training.live_scoring import live_rows
 from irl_dist.training.scoring import Unseen
 
 CASES = {
-    "exact": Conditions(),
-    "noisy": Conditions(noise_m=15),
-    "poor": Conditions(tick_s=60, noise_m=15, has_heading=False),
-    "half-heeded": Conditions(obedience=0.5),
+    "exact": LiveConditions(),
+    "noisy": LiveConditions(noise_m=15),
+    "poor": LiveConditions(tick_s=60, noise_m=15, has_heading=False),
+    "half-heeded": LiveConditions(obedience=0.5),
 }
 
 

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import pickle
 import sys
 import time
 from collections import Counter
@@ -13,28 +15,23 @@ from irl_dist.cli.output import print_table
 
 CORES = (16, 128)
 REST = "Start and end"
-# Two sources of chances by two groups of eight slots. Smaller groups share out only the simulations, and get no credit.
-PLANNING_JOBS = 4
 
 
 def watch_the_driver() -> None:
-    """Run the command line, then print the driver's bytes, and its CPU time and number of jobs in each step."""
-    from ray._private.serialization import SerializationContext as Context
+    """Run the command line, then print the bytes that the driver received, and its CPU time and jobs in each step."""
+    os.environ["RAY_AUTH_MODE"] = "token"
+    import ray
 
     from irl_dist.cli.app import main as command_line
     from irl_dist.progress import Steps
 
-    moved, cpu_s, jobs = Counter[str](), {}, {}
-    serialize, deserialize, step = Context.serialize, Context.deserialize_objects, Steps.__call__
+    received, cpu_s, jobs, get, step = [], {}, {}, ray.get, Steps.__call__
 
-    def sending(*arguments):
-        serialized = serialize(*arguments)
-        moved["sent"] += serialized.total_bytes
-        return serialized
-
-    def receiving(context, objects, *arguments, **options):
-        moved["received"] += sum(one[0].size for one in objects if one[0] is not None)
-        return deserialize(context, objects, *arguments, **options)
+    def receiving(references):
+        arrays: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(result := get(references), protocol=5, buffer_callback=arrays.append)
+        received.append(len(rest) + sum(array.raw().nbytes for array in arrays))
+        return result
 
     @contextmanager
     def stepping(steps, name, total=None):
@@ -43,11 +40,11 @@ def watch_the_driver() -> None:
             yield advance
         cpu_s[name], jobs[name] = time.process_time() - began, total
 
-    Context.serialize, Context.deserialize_objects, Steps.__call__ = sending, receiving, stepping
+    ray.get, Steps.__call__ = receiving, stepping
     try:
         command_line()
     finally:
-        print(json.dumps({**moved, "cpu_s": cpu_s, "jobs": jobs}))
+        print(json.dumps({"received": sum(received), "cpu_s": cpu_s, "jobs": jobs}))
 
 
 def main() -> None:
@@ -61,8 +58,7 @@ def main() -> None:
         steps = summary["run"]["seconds"]
         seconds.append(steps | {REST: measured.seconds - sum(steps.values())})
     driver = json.loads(measured.output.splitlines()[-1])
-    most_jobs = driver["jobs"] | dict.fromkeys(("Trial", "Solving regions"), PLANNING_JOBS)
-    most_jobs["Fitting regions"] = len(summary["regions"])
+    most_jobs = driver["jobs"] | dict.fromkeys(("Fitting regions", "Trial", "Solving regions"), len(summary["regions"]))
     rows, totals = [], Counter[int]()
     for step, one in seconds[0].items():
         two, jobs = seconds[1][step], most_jobs.get(step) or 1
@@ -74,7 +70,7 @@ def main() -> None:
     rows.append(["All", *(f"{took:.1f}" for took in totals.values()), "", ""])
     header = ["Step", "1 core", "2 cores", *(f"{cores}, estimated" for cores in CORES), "Serial share", "Jobs"]
     print_table(f"Seconds; two cores are {totals[1] / totals[2]:.2f} times as fast as one", header, rows)
-    print(f"The driver sent {driver['sent'] / 1e6:.0f} MB and received {driver['received'] / 1e6:.0f} MB.")
+    print(f"The driver received {driver['received'] / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def main() -> None:
         print(
             f"{name}: {rows:,} fixes, {summary['roads']['count']:,} roads, {measured.seconds:.1f} s, "
             f"{per_fix_us / base_us:.2f} times San Francisco's time per fix, {measured.peak_gb:.2f} GB at peak, "
-            f"trial gain {summary['trial']['gain']:.1%}\n    {summary['run']['seconds']}",
+            f"trial gain {summary['trial']['markets']['gain']:.1%}\n    {summary['run']['seconds']}",
             flush=True,
         )
 

@@ -16,7 +16,7 @@ from irl_dist.compiling import kernel
 from irl_dist.cores import usable_cores
 from irl_dist.explaining.area import Area
 from irl_dist.fleet.activity import MIN_WAIT_S
-from irl_dist.irl.explain.dynamics import Dynamics, Outlook
+from irl_dist.irl.explain.dynamics import Dynamics, Lookahead
 from irl_dist.mdp.checks import frozen, unsigned
 
 STOP_S = MIN_WAIT_S  # The shortest stop that is no traffic light. A longer wait is several stops.
@@ -123,13 +123,13 @@ class SlotModels(Dynamics):
         self.entries = sum(len(model.leg) * model.horizon for model in models)
         self.states = np.add.outer(len(area.roads) * np.arange(len(models)), area.place).ravel()
 
-    def optimise(self, reward: Floats, rows: Ints) -> Outlook:
+    def optimise(self, reward: Floats, rows: Ints) -> Lookahead:
         def solve(model: PlaceAndTime, own: Floats) -> tuple[Ints, Floats]:
             return solve_model(model, own)[1:]  # The values are large, and not needed.
 
         with ThreadPoolExecutor(THREADS) as pool:
             policies, onward = zip(*pool.map(solve, self.models, self._by_model(reward)), strict=True)
-        return Outlook(np.concatenate(onward)[rows], policies, 0.0)
+        return Lookahead(np.concatenate(onward)[rows], policies, 0.0)
 
     def follow(self, policy: Sequence[Ints], rewards: Mapping[str, Floats], rows: Ints) -> Floats:
         def evaluate(model: PlaceAndTime, moves: Ints, *own: Floats) -> Floats:

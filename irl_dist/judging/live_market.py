@@ -56,7 +56,7 @@ class Dispatches(Protocol):
     def advise(self, vehicles: ArrayLike) -> LiveRoutes: ...
 
 
-class Conditions(NamedTuple):
+class LiveConditions(NamedTuple):
     """How well the dispatcher sees the cabs, and how well they heed it."""
 
     tick_s: float = 20.0
@@ -81,7 +81,7 @@ def drive_live(
     dispatcher: Dispatches,
     follows: Bools,
     seed: int,
-    conditions: Conditions,
+    conditions: LiveConditions,
 ) -> Sums:
     """Each duty's sums. The dispatcher must be new, and knows each duty as a cab of its own."""
     duties, rng = markets.duties, np.random.default_rng(abs(seed))

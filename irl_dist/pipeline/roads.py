@@ -34,7 +34,7 @@ _NETWORK = Output("a prepared network", _is_prepared)
 
 
 def prepare_roads(
-    roads: str | Path, out: str | Path, area: limits.Area | str | None = None, **settings: Any
+    roads: str | Path, out: str | Path, area: limits.Bounds | str | None = None, **settings: Any
 ) -> dict[str, Any]:
     """Write the network that training would build from a road file.
 

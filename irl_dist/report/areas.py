@@ -33,7 +33,7 @@ SECONDS = 60
 MAX_SECONDS = 20  # No area gets more than a third of the cabs, however good it is.
 
 
-class Area(NamedTuple):
+class ListedArea(NamedTuple):
     street: str
     crossing: str  # or the coordinates, where no other street is near
     road: int  # among the page's
@@ -44,7 +44,7 @@ class Area(NamedTuple):
 
 def area_lists(
     edition: Edition, week: Week, page: PageRoads, directions: Directions, disclosable: Disclosable
-) -> list[dict[str, list[Area]]]:
+) -> list[dict[str, list[ListedArea]]]:
     """For each slot of the week, the areas to "seek" and to "avoid"."""
     network, findings = edition.network, edition.findings
     x, y = network.project(network.mid_lon, network.mid_lat)
@@ -53,7 +53,7 @@ def area_lists(
     squares, square = np.unique(x[roads] // AREA_M + 1j * (y[roads] // AREA_M), return_inverse=True)
     members = csr_array((np.ones(len(roads)), (square, roads)), shape=(len(squares), len(network)))
 
-    def lists(slot: int) -> dict[str, list[Area]]:
+    def lists(slot: int) -> dict[str, list[ListedArea]]:
         road_min = edition.strategy().expected_min[:, week.fine[slot]]
         road_passes = findings.passes[:, week.plain[slot]]
         road_pickups = findings.pickups[:, week.plain[slot]]
@@ -61,8 +61,8 @@ def area_lists(
         minutes = members @ (road_passes * road_min) / np.maximum(passes, 1)
         all_pickups, taken = road_pickups.sum(), list[complex]()
 
-        def choose(order: Ints, busyness: Floats) -> list[Area]:
-            found: list[Area] = []
+        def choose(order: Ints, busyness: Floats) -> list[ListedArea]:
+            found: list[ListedArea] = []
             streets: set[int] = set()
             for one in order:
                 own = members.indices[members.indptr[one] : members.indptr[one + 1]]
@@ -75,7 +75,7 @@ def area_lists(
                     streets.add(directions.signs.name[road])
                     # Rounded as the map's layer is.
                     figures = float(np.round(road_min[road] * 10)) / 10, float(pickups[one] / max(all_pickups, 1))
-                    found.append(Area(*_name(network, directions, road), int(page.position[road]), *figures))
+                    found.append(ListedArea(*_name(network, directions, road), int(page.position[road]), *figures))
             return found
 
         busy = _busy(passes)
@@ -114,7 +114,7 @@ def _busy(passes: Floats) -> Ints:
     return order[(before < BUSY_SHARE * passes.sum()) & (passes[order] >= MIN_PASSES)]
 
 
-def _deal_seconds(areas: list[Area]) -> list[Area]:
+def _deal_seconds(areas: list[ListedArea]) -> list[ListedArea]:
     """Each gets the share of the cabs that it has of the pickups. The other cabs stay where they are."""
     counts = np.clip([int(SECONDS * area.pickup_share) for area in areas], 1, MAX_SECONDS).astype(int)
     return [

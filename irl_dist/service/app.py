@@ -37,7 +37,7 @@ ABOUT = f"""Live routes for a fleet's vacant cabs. Post the positions of all cab
 A body may have {MAX_BODY_BYTES >> 20} MiB and {MAX_ROWS:,} rows. The header `{FEED_AGE}` of an answer gives the real
 seconds since the service last took any position."""
 
-_REFUSALS: dict[int | str, Any] = {"4XX": {"model": schemas.Problem, "description": "Refused"}}
+_REFUSALS: dict[int | str, Any] = {"4XX": {"model": schemas.Refused, "description": "Refused"}}
 _UNKNOWN: dict[int | str, Any] = {404: {"model": schemas.Advice, "description": "No position of this cab is known"}}
 
 
@@ -98,7 +98,9 @@ def _add_dispatch(router: APIRouter, live: Live) -> None:
         return _json(live, answer, 404 if answer.status == "unknown" else 200)
 
     @router.post(
-        "/v1/routes", response_model=schemas.Routes, openapi_extra=schemas.array_of({"type": ["string", "integer"]})
+        "/v1/routes",
+        response_model=schemas.FleetRoutes,
+        openapi_extra=schemas.array_of({"type": ["string", "integer"]}),
     )
     async def routes(request: Request) -> Response:
         """Advise many cabs at once, with edge ids and no directions."""

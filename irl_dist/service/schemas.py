@@ -11,7 +11,7 @@ from irl_dist.service.batches import MAX_ROWS, REASON_NAMES
 _STATUS: dict[str, Any] = {"enum": list(STATUSES)}
 
 
-class Problem(BaseModel):
+class Refused(BaseModel):
     detail: str = Field(description="What is wrong, and the remedy.")
 
 
@@ -94,7 +94,7 @@ class CabRoute(BaseModel):
     edge_ids: list[int | str]
 
 
-class Routes(BaseModel):
+class FleetRoutes(BaseModel):
     version: str
     notice: str | None
     cabs: list[CabRoute] = Field(description="In the order asked.")

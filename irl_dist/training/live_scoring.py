@@ -11,13 +11,13 @@ from irl_dist.advice.dispatcher import Dispatcher
 from irl_dist.advice.model import Model
 from irl_dist.arrays import Bools
 from irl_dist.judging.gains import gain_rows, tally
-from irl_dist.judging.live_market import Conditions, drive_live
+from irl_dist.judging.live_market import LiveConditions, drive_live
 from irl_dist.judging.market import Duties, Market, Sums
 from irl_dist.judging.markets import Markets
 from irl_dist.training.scoring import Unseen
 
 LIVE_DAYS = 2  # The fewest that give an interval. A day costs 4,320 calls of the dispatcher in each market and share.
-IDEAL = Conditions()
+IDEAL = LiveConditions()
 
 
 def live_rows(
@@ -25,7 +25,7 @@ def live_rows(
     strategy: str,
     shares: Sequence[float],
     days: int | Sequence[int] = LIVE_DAYS,
-    conditions: Conditions = IDEAL,
+    conditions: LiveConditions = IDEAL,
     searches: int = 0,
 ) -> list[dict[str, Any]]:
     """Score a strategy's live advice.
@@ -38,7 +38,7 @@ def live_rows(
         Of the fleet that follows.
     days : int or sequence of int
         Drive at most so many of the unseen days, evenly spread; or else these, numbered from 0.
-    conditions : Conditions
+    conditions : LiveConditions
     searches : int
         Drive each market again until its followers have made about so many searches. By default, once.
 

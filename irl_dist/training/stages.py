@@ -21,7 +21,7 @@ from irl_dist.training.periods import FITTING, MIN_TRIAL_DAYS, split_days
 from irl_dist.training.plan import Planned, collect_demand, collect_plans, collect_reward, plan_strategies
 from irl_dist.training.rank import Ranked, rank_demonstrators
 from irl_dist.training.regions import Material, Regions
-from irl_dist.training.trial import Choices, run_trial
+from irl_dist.training.trial import Tuned, run_trial
 
 UNTESTED = f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the default settings are kept, untested."
 
@@ -31,7 +31,7 @@ class Learned:
     material: Material
     waits: Waits
     ranked: Ranked
-    choices: Choices
+    choices: Tuned
     fits: list[RegionFit]  # by region
     visits: Floats  # [roads, 2]: the mean feature of the best and of the worst rank
     reward: Floats  # [roads, plain slots], as are the counts
@@ -56,7 +56,7 @@ def learn(
     def in_regions() -> Learned:
         with steps("Fitting regions"):
             regions = Regions(pool, material, [ranked, *filter(None, [tried])])
-        choices = Choices(default_recipes(settings, has_signal=True), ranked.ranking.nu, None, [UNTESTED])
+        choices = Tuned(default_recipes(settings, has_signal=True), ranked.ranking.nu, None, [UNTESTED])
         if tried:
             with steps("Trial"):
                 choices = run_trial(pool, regions, settings, tried, waits)

@@ -43,14 +43,14 @@ LONE_SEARCHES = 60_000  # a noise of about 0.2 points
 Rows = dict[str, list[dict[str, Any]]]
 
 
-class Choices(NamedTuple):
+class Tuned(NamedTuple):
     recipes: Recipes
     nu: float
     trial: dict[str, Any] | None
     notes: list[str]
 
 
-def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked, waits: Waits) -> Choices:
+def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked, waits: Waits) -> Tuned:
     """Nothing is chosen on the days that score. `ranked` is of the fitting days."""
     material, notes = regions.material, []
     regions.estimate(regions.periods == FITTING)
@@ -95,7 +95,7 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
         "forecasts": forecasts.result(),
         "markets": describe_markets(markets, usual, rows, default, adoption),
     }
-    return Choices(recipes, nu, trial, notes)
+    return Tuned(recipes, nu, trial, notes)
 
 
 def _open_days(material: Material, held: int, counts: Counts, fleet: Policy) -> tuple[Markets, Judge]:

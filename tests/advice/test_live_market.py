@@ -3,7 +3,7 @@ import pytest
 
 from irl_dist import Dispatcher, load_model
 from irl_dist.fleet.counts import count_days
-from irl_dist.judging.live_market import Conditions, drive_live
+from irl_dist.judging.live_market import LiveConditions, drive_live
 from irl_dist.judging.markets import Markets
 from irl_dist.learning.demand import observed_demand
 from irl_dist.store.edition import Edition
@@ -25,7 +25,7 @@ class Deaf:
 
 def test_with_no_follower_the_live_market_is_the_plain_one(markets, old_network):
     market, nobody = markets.by_name["even"], markets.followers(0, 1)
-    live = drive_live(markets, market, old_network, Deaf(), nobody, 1, Conditions())
+    live = drive_live(markets, market, old_network, Deaf(), nobody, 1, LiveConditions())
     assert live.pickups.sum() > 100
     assert np.array(live) == pytest.approx(np.array(market.drive(markets.unadvised, markets.duties, nobody, 1)))
 
@@ -47,7 +47,7 @@ def test_followers_are_seen_on_their_routes_as_often_as_they_obey(
     given, on_route, duties = {}, [], markets.duties
     soon = markets.duties._replace(ends_min=np.minimum(duties.ends_min, duties.begins_min.min() + 400))
     markets, everyone = Markets(**vars(markets) | {"duties": soon}), markets.followers(1, 1)
-    dispatcher, conditions = Watched(load_model(old_store)), Conditions(obedience=obedience)
+    dispatcher, conditions = Watched(load_model(old_store)), LiveConditions(obedience=obedience)
     drive_live(markets, markets.by_name["even"], old_network, dispatcher, everyone, 1, conditions)
     assert len(on_route) > 200
     assert least <= np.mean(on_route) <= most

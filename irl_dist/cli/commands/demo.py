@@ -7,7 +7,7 @@ import typer
 from irl_dist.cli.commands.advise import print_advice
 from irl_dist.cli.options import AsJson
 from irl_dist.cli.output import print_json
-from irl_dist.cli.scores import print_scores
+from irl_dist.cli.scores import print_markets
 from irl_dist.cli.summary import print_summary
 
 
@@ -23,9 +23,10 @@ def command(
     if as_json:
         print_json(result)
         return
-    print_summary(result["train"])
+    print_summary(result["train"] | {"trial": None})
     print(f"The learned reward's correlation with the hidden demand is {result['reward_follows_demand']:.2f}.\n")
-    print_scores("On three later days", result["evaluation"]["strategies"])
+    print("On three later days\n")
+    print_markets(result["evaluation"]["markets"])
     flags = " ".join(f"--{name} {value}" for name, value in result["position"].items())
     store = shlex.quote(result["train"]["store"])
     print(f"irl-dist advise {store} {flags}\n")

@@ -12,7 +12,7 @@ from irl_dist.mdp import evaluate_policy, solve_mdp
 from irl_dist.mdp.model import check_dynamics
 
 
-class Outlook(NamedTuple):
+class Lookahead(NamedTuple):
     onward: Floats  # For each row asked about, the expected optimal value of its next state.
     policy: Any  # In whatever form `follow` takes.
     error_bound: float
@@ -22,7 +22,7 @@ class Dynamics(ABC):
     entries: int  # Of the transitions: a measure of what one solve costs.
 
     @abstractmethod
-    def optimise(self, reward: Floats, rows: Ints) -> Outlook:
+    def optimise(self, reward: Floats, rows: Ints) -> Lookahead:
         """Solve the MDP for a reward that has a value for every row."""
 
     @abstractmethod
@@ -38,9 +38,9 @@ class MatrixDynamics(Dynamics):
         self._discount = discount
         self.entries = self._transitions.nnz
 
-    def optimise(self, reward: Floats, rows: Ints) -> Outlook:
+    def optimise(self, reward: Floats, rows: Ints) -> Lookahead:
         solution = solve_mdp(reward, self._transitions, self._states, self._discount)
-        return Outlook(self._transitions[rows] @ solution.values, solution.policy, solution.error_bound)
+        return Lookahead(self._transitions[rows] @ solution.values, solution.policy, solution.error_bound)
 
     def follow(self, policy: Ints, rewards: Mapping[str, Floats], rows: Ints) -> Floats:
         # Only the policy's rows are handed over, so the rewards are never copied whole.

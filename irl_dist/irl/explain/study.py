@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 from irl_dist.irl.explain.constraints import Constraints
-from irl_dist.irl.explain.dynamics import Dynamics, MatrixDynamics, Outlook
+from irl_dist.irl.explain.dynamics import Dynamics, Lookahead, MatrixDynamics
 from irl_dist.irl.explain.verdicts import Verdicts
 from irl_dist.mdp.checks import as_floats, as_indices
 
@@ -72,7 +72,7 @@ class Study:
             self.rewards = {name: r - r.mean() if np.ptp(r) else 0 * r for name, r in self.rewards.items()}
         self.scales = {name: float(np.sqrt(r @ r / len(r))) or 1.0 for name, r in self.rewards.items()}
         self._pair_rows()
-        self._outlooks: dict[bytes, Outlook] = {}
+        self._lookaheads: dict[bytes, Lookahead] = {}
         self._leads: dict[bytes, Floats] = {}
         self._feature_leads: dict[bytes, Floats] = {}
         self._solving = Lock()  # Fits in threads ask for the same solves, and each is made once.
@@ -133,9 +133,9 @@ class Study:
         vector = as_floats([weights.get(name, 0.0) for name in self.rewards], "weights")
         with self._solving:
             if vector.tobytes() not in self._leads:
-                outlook = self._outlook(vector)
-                worth = self._at_once @ vector + self._discount * outlook.onward
-                self._leads[vector.tobytes()] = self._compare(worth, 2 * outlook.error_bound)
+                lookahead = self._lookahead(vector)
+                worth = self._at_once @ vector + self._discount * lookahead.onward
+                self._leads[vector.tobytes()] = self._compare(worth, 2 * lookahead.error_bound)
         leads, distinct = self._leads[vector.tobytes()], self._distinct[positions]
         starts = self._pair_start[:-1]
         return Verdicts(
@@ -161,7 +161,7 @@ class Study:
     @cached_property
     def separate_leads(self) -> Floats:
         """The thesis's leads: each reward's own optimal value of the next state, with no immediate reward."""
-        onward = [self._outlook(alone).onward for alone in np.eye(len(self.rewards))]
+        onward = [self._lookahead(alone).onward for alone in np.eye(len(self.rewards))]
         return self._compare(np.column_stack(onward))
 
     def constraints(self, leads: Floats, repeats: Ints | Bools, per_action: bool) -> Constraints:
@@ -178,18 +178,18 @@ class Study:
         """[compared rows, rewards]: each scaled reward of the row itself."""
         return np.column_stack([reward[self._rows] / self.scales[name] for name, reward in self.rewards.items()])
 
-    def _outlook(self, weights: Floats) -> Outlook:
+    def _lookahead(self, weights: Floats) -> Lookahead:
         """Without its policy. Weights that differ only in unplanned rewards share one."""
-        return self._outlooks.get((weights * self._planned).tobytes()) or self._solve(weights)
+        return self._lookaheads.get((weights * self._planned).tobytes()) or self._solve(weights)
 
-    def _solve(self, weights: Floats) -> Outlook:
+    def _solve(self, weights: Floats) -> Lookahead:
         planned, mixed = weights * self._planned, np.zeros(len(self._states))
         for weight, (name, reward) in zip(planned, self.rewards.items(), strict=True):
             if weight:
                 mixed += reward * (weight / self.scales[name])
-        outlook = self._dynamics.optimise(mixed, self._rows)
-        self._outlooks[planned.tobytes()] = outlook._replace(policy=None)
-        return outlook
+        lookahead = self._dynamics.optimise(mixed, self._rows)
+        self._lookaheads[planned.tobytes()] = lookahead._replace(policy=None)
+        return lookahead
 
     def _compare(self, worth: Floats, error: float = 0.0) -> Floats:
         leads = worth[self._chosen] - worth[self._rival]

@@ -78,25 +78,25 @@ ONEWAY = {
 }
 
 
-class Directions(NamedTuple):
+class OpenDirections(NamedTuple):
     forward: bool = False
     backward: bool = False
     refusal: str = ""  # why neither is allowed
 
 
-def legal_directions(tags: Tags, *, osm_classes: bool = True) -> Directions:
+def legal_directions(tags: Tags, *, osm_classes: bool = True) -> OpenDirections:
     """The directions that are open at all hours.
 
     Without `osm_classes`, a missing or unknown class is a vendor's, and taken for a street.
     """
     if not _is_for_cars(tags, osm_classes):
-        return Directions(refusal="not_for_cars")
+        return OpenDirections(refusal="not_for_cars")
     if tags.get("smoothness") == "impassable" or any(tags.get(key) == "yes" for key in _OUT_OF_USE):
-        return Directions(refusal="out_of_use")
+        return OpenDirections(refusal="out_of_use")
     usual, *at_times = map(_open_directions, conditions.at_all_times(dict(tags)))
     forward = usual.forward and all(one.forward for one in at_times)
     backward = usual.backward and all(one.backward for one in at_times)
-    return Directions(forward, backward, "" if forward or backward else usual.refusal or "closed_at_times")
+    return OpenDirections(forward, backward, "" if forward or backward else usual.refusal or "closed_at_times")
 
 
 def names_a_street(highway: str) -> bool:
@@ -114,15 +114,15 @@ def is_known_street(tags: Tags) -> bool:
     return LISTED in tags or highway in OPENED_BY_SIGN or names_a_street(highway)
 
 
-def _open_directions(tags: Tags) -> Directions:
+def _open_directions(tags: Tags) -> OpenDirections:
     along, against = _flow(tags)
     # A contraflow lane is mapped as access in the direction that `oneway` forbids.
     against |= any(_words(tags, f"{mode}:backward") & _WELCOME for mode in ("taxi", "psv"))
     along |= any(_words(tags, f"{mode}:forward") & _WELCOME for mode in ("taxi", "psv"))
     if not (along or against):
-        return Directions(refusal="no_fixed_direction")
+        return OpenDirections(refusal="no_fixed_direction")
     forward, backward = along and _may_enter(tags, "forward"), against and _may_enter(tags, "backward")
-    return Directions(forward, backward, "" if forward or backward else "closed_to_taxis")
+    return OpenDirections(forward, backward, "" if forward or backward else "closed_to_taxis")
 
 
 def blocks_taxis(tags: Tags) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from irl_dist.arrays import Bools, Floats, Ints
 from irl_dist.errors import InputError
 
-Area = tuple[float, float, float, float]  # west, south, east, north, in degrees
+Bounds = tuple[float, float, float, float]  # west, south, east, north, in degrees
 
 MAX_FILE_BYTES = 2 << 30  # The places of an OpenStreetMap file's nodes take four times its size in memory.
 MAX_CSV_CHARACTERS = 512 << 20  # Its cells take several times as much in memory.
@@ -19,7 +19,7 @@ KM_PER_DEGREE = 111.2
 CUT_IT_DOWN = "Cut the file down to the city, for instance with `osmium extract` or `ogr2ogr -spat`."
 
 
-def parse_area(area: Area | str) -> Area:
+def parse_area(area: Bounds | str) -> Bounds:
     try:
         west, south, east, north = map(float, area.split(",") if isinstance(area, str) else area)
         if west <= east and south <= north:
@@ -29,21 +29,21 @@ def parse_area(area: Area | str) -> Area:
     raise InputError(f"--area is {area!r}: give west,south,east,north in degrees, such as 24.9,60.1,25,60.2.")
 
 
-def with_margin(area: Area) -> Area:
+def with_margin(area: Bounds) -> Bounds:
     west, south, east, north = area
     up = MARGIN_KM / KM_PER_DEGREE
     across = up / math.cos(math.radians((south + north) / 2))
     return west - across, south - up, east + across, north + up
 
 
-def touches(area: Area, lon: Floats, lat: Floats, point_start: Ints) -> Bools:
+def touches(area: Bounds, lon: Floats, lat: Floats, point_start: Ints) -> Bools:
     """Which lines have a bounding box that meets the area."""
     west, south, east, north = area
     sides = (lon >= west, lat >= south, lon <= east, lat <= north)
     return np.all([np.logical_or.reduceat(side, point_start[:-1]) for side in sides], axis=0)
 
 
-def none_within(area: Area) -> InputError:
+def none_within(area: Bounds) -> InputError:
     return InputError(
         f"No road lies in the area {','.join(f'{side:.4f}' for side in area)} (west,south,east,north). "
         "Check that the logs and the map are of one city, and that latitude and longitude are not swapped."

@@ -28,7 +28,7 @@ class Lines:
     credit: str = ""
 
 
-def cut_into_roads(lines: Lines, area: limits.Area | None = None, stops: Bools | None = None) -> tuple[Network, Ints]:
+def cut_into_roads(lines: Lines, area: limits.Bounds | None = None, stops: Bools | None = None) -> tuple[Network, Ints]:
     """A road for each legal direction between each two junctions, and the line from which each came.
 
     Lines are cut where they share a node, and at the points marked in `stops`.

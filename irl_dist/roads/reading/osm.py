@@ -34,7 +34,7 @@ _KEEP_THE_NEWEST = "Keep only the newest, with `osmium time-filter`."
 class _Streets:
     """The ways that a taxi may drive, gathered as the file streams by."""
 
-    area: limits.Area | None
+    area: limits.Bounds | None
     deletions: Deletions
     done: Counter[str] = field(default_factory=Counter)
     versions: dict[int, int] = field(default_factory=dict)
@@ -99,11 +99,11 @@ class _Streets:
 
 
 @lru_cache(maxsize=4096)
-def _directions(tags: tuple[tuple[str, str], ...]) -> access.Directions:
+def _directions(tags: tuple[tuple[str, str], ...]) -> access.OpenDirections:
     return access.legal_directions(dict(tags))
 
 
-def read_osm(path: Path, file_format: str, area: limits.Area | None, done: Counter[str]) -> Network:
+def read_osm(path: Path, file_format: str, area: limits.Bounds | None, done: Counter[str]) -> Network:
     file = osmium.io.File(path, file_format)
     try:
         deletions = Deletions(path, is_xml=file_format not in ("pbf", "o5m"))

@@ -29,7 +29,7 @@ MIN_USABLE_CORE_SHARE = 0.1  # With less, the lines are not joined, and advice w
 MIN_ROADS_OF_A_TOWN = 200  # A smaller cutting from a map may well hold no round trip.
 
 
-def read_roads(path: str | Path, area: limits.Area | None = None, settings: RoadSettings | None = None) -> Network:
+def read_roads(path: str | Path, area: limits.Bounds | None = None, settings: RoadSettings | None = None) -> Network:
     """The roads that a taxi may drive, from a local file or an s3:// URL.
 
     `area` (west, south, east, north) is where the fixes lie. Roads are kept for 3 km around it, since routes
@@ -39,7 +39,7 @@ def read_roads(path: str | Path, area: limits.Area | None = None, settings: Road
 
 
 def read_and_count(
-    path: str | Path, area: limits.Area | str | None, settings: RoadSettings | None = None
+    path: str | Path, area: limits.Bounds | str | None, settings: RoadSettings | None = None
 ) -> tuple[Network, Counter[str]]:
     """The network, and how often each thing was done on the way to it."""
     area = None if area is None else limits.parse_area(area)

@@ -22,7 +22,7 @@ from irl_dist.roads.reading.lines import NO_STREETS, Lines, cut_into_roads
 from irl_dist.settings.roads import RoadSettings
 
 
-def network_of(features: Features, area: limits.Area | None, settings: RoadSettings, done: Counter[str]) -> Network:
+def network_of(features: Features, area: limits.Bounds | None, settings: RoadSettings, done: Counter[str]) -> Network:
     table, shapes, is_directed, _ = features
     if shapes is None or not len(table):
         raise InputError(NO_STREETS)
@@ -39,7 +39,7 @@ def network_of(features: Features, area: limits.Area | None, settings: RoadSetti
     return merge_chains(network)
 
 
-def _network_of_segments(table: pa.Table, shapes: Shapes, area: limits.Area | None, done: Counter[str]) -> Network:
+def _network_of_segments(table: pa.Table, shapes: Shapes, area: limits.Bounds | None, done: Counter[str]) -> Network:
     with overture.as_its_schema_says():
         pieces = overture.as_pieces(table, shapes, done)
     network, _ = cut_into_roads(_as_lines(*pieces, False, done), area)

@@ -16,7 +16,7 @@ import numpy as np
 from irl_dist.traces.matching.costs import U_TURN_M, UNITS_PER_M
 from irl_dist.traces.matching.labels import BLOCK, COST_SHIFT, END, ROAD_BITS, ROAD_MASK
 from irl_dist.traces.matching.machine import at, helper, prefetch
-from irl_dist.traces.matching.model import ALONG, TURNED_BACK, RouteIndex, Track, Work
+from irl_dist.traces.matching.model import ALONG, TURNED_BACK, RouteIndex, Track, Workspace
 
 TOP_SPEED_M_S = 70.0  # twice a motorway's, since clocks and routes both err
 SLACK_M = 200.0  # what GPS error, a U-turn's charge and a late timestamp add to a route
@@ -40,7 +40,7 @@ class Transition(NamedTuple):
 
 
 @helper
-def arrive(routes: RouteIndex, track: Track, work: Work, step: Transition, flown: float, bound: float) -> float:
+def arrive(routes: RouteIndex, track: Track, work: Workspace, step: Transition, flown: float, bound: float) -> float:
     """Write a state after the layer for each candidate, and return the best score.
 
     A score over `bound` may be too high, or infinite. `flown` is the best score by a straight line.
@@ -97,7 +97,7 @@ def _hub_and_cost(entry: int) -> tuple[int, int]:
 
 
 @helper
-def _write_hubs(routes: RouteIndex, work: Work, step: Transition, base: float, span: int) -> int:
+def _write_hubs(routes: RouteIndex, work: Workspace, step: Transition, base: float, span: int) -> int:
     """Carry the old states' scores to their hubs. Return the cost units that stand for the score `base`."""
     hubs = work.hubs
     if work.floor[0] < 0:
@@ -126,7 +126,7 @@ def _write_hubs(routes: RouteIndex, work: Work, step: Transition, base: float, s
 
 
 @helper
-def _leaving(work: Work, step: Transition, index: int, base: float, floor: int) -> tuple[int, int]:
+def _leaving(work: Workspace, step: Transition, index: int, base: float, floor: int) -> tuple[int, int]:
     """An old state's score at the end of its road: in cost units above `base`, and coded."""
     old = work.states[at(index)]
     units = int(min((old.score + work.candidates[old.candidate].left_m - base) * UNITS_PER_M, MAX_SPAN))
@@ -134,7 +134,7 @@ def _leaving(work: Work, step: Transition, index: int, base: float, floor: int) 
 
 
 @helper
-def _without_hubs(work: Work, step: Transition, place: Any, score: float, before: int, hub: int) -> Any:
+def _without_hubs(work: Workspace, step: Transition, place: Any, score: float, before: int, hub: int) -> Any:
     """The same arrival, or a better one along the candidate's road or by a U-turn in its street."""
     for index in range(step.low, step.high):
         old = work.states[at(index)]

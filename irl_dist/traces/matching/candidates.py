@@ -8,7 +8,7 @@ import numpy as np
 from irl_dist.roads.grid import Grid
 from irl_dist.traces.fixes import MAX_GAP_S
 from irl_dist.traces.matching.machine import at, borrowed, helper, kernel, prefetch
-from irl_dist.traces.matching.model import RouteIndex, Track, Work
+from irl_dist.traces.matching.model import RouteIndex, Track, Workspace
 
 RADIUS_M = 50.0  # a fix farther than this from every road is off the map
 # Forecourts, car parks and the lanes of housing estates are on few maps. A cab that stays so long in one,
@@ -26,7 +26,7 @@ DETOUR_M, DETOUR_SHARE, MAX_DETOUR_M = 10.0, 0.04, 90.0
 
 
 @kernel
-def find_candidates(grid: Grid, yards: Grid, routes: RouteIndex, track: Track, work: Work) -> int:
+def find_candidates(grid: Grid, yards: Grid, routes: RouteIndex, track: Track, work: Workspace) -> int:
     """Fill in the fixes worth judging and their candidates. Return the number of those fixes."""
     track = Track(borrowed(track.x), borrowed(track.y), borrowed(track.time_s), borrowed(track.heading))
     count, fix, since_m = 0, np.int64(0), 0.0
@@ -119,7 +119,9 @@ def distance_m(track: Track, fix: int, x: float, y: float) -> float:
 
 
 @helper
-def _add_candidates(grid: Grid, routes: RouteIndex, track: Track, work: Work, judged: Any, next_listed: int) -> int:
+def _add_candidates(
+    grid: Grid, routes: RouteIndex, track: Track, work: Workspace, judged: Any, next_listed: int
+) -> int:
     """Add the points where the distance from the fix to a road is least, and return how many.
 
     A segment's end counts only if the road does not come nearer beyond it. So a street cut into many short

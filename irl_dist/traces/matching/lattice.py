@@ -26,7 +26,7 @@ from irl_dist.traces.matching.model import (
     STOOD,
     RouteIndex,
     Track,
-    Work,
+    Workspace,
 )
 
 WINDING = 0.45  # routes on a grid are up to this share longer than the straight line
@@ -40,8 +40,8 @@ REDO_S = 180.0  # …this far back: a slip road or frontage road may run beside 
 PREFETCHED = 4  # of the next fix's candidates; farther ones are seldom read
 
 
-def new_work(routes: RouteIndex, segments: int, fixes: int) -> Work:
-    return Work(
+def new_work(routes: RouteIndex, segments: int, fixes: int) -> Workspace:
+    return Workspace(
         judged=np.empty(fixes + 1, JUDGED),
         candidates=np.empty((fixes + 1) * CANDIDATES, CANDIDATE),
         states=np.empty((fixes + 1) * MAX_STATES, STATE),
@@ -54,7 +54,7 @@ def new_work(routes: RouteIndex, segments: int, fixes: int) -> Work:
 
 
 @kernel
-def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen: Ints) -> int:
+def find_states(routes: RouteIndex, track: Track, work: Workspace, count: int, chosen: Ints) -> int:
     """Fill the end of `chosen` with the likeliest states at the judged fixes, and return where they begin."""
     time_s, states = track.time_s, work.states
     low = high = now = 0  # the last layer is states[low:high]
@@ -111,7 +111,7 @@ def find_states(routes: RouteIndex, track: Track, work: Work, count: int, chosen
 
 
 @helper
-def _first_to_redo(track: Track, work: Work, earliest: int, now: int) -> int:
+def _first_to_redo(track: Track, work: Workspace, earliest: int, now: int) -> int:
     """The judged fix from which to search again with the wide beam: the last, or any within REDO_S."""
     since_s, first = track.time_s[work.judged[at(now)].fix] - REDO_S, now - 1
     while first > earliest and track.time_s[work.judged[at(first - 1)].fix] > since_s:
@@ -127,7 +127,7 @@ def _in_time(time_s: Floats, seen: int, fix: int) -> bool:
 
 
 @helper
-def _flown(track: Track, work: Work, step: Transition) -> tuple[float, float]:
+def _flown(track: Track, work: Workspace, step: Transition) -> tuple[float, float]:
     """The best score of an old state that flew straight to the fix, and how far it would fly."""
     flown, straight_m = math.inf, 0.0
     for index in range(step.low, step.high):
@@ -141,7 +141,7 @@ def _flown(track: Track, work: Work, step: Transition) -> tuple[float, float]:
 
 @helper
 def _best_arrival(
-    routes: RouteIndex, track: Track, work: Work, step: Transition, flown: float, expected: float, best: float
+    routes: RouteIndex, track: Track, work: Workspace, step: Transition, flown: float, expected: float, best: float
 ) -> float:
     """Look only as far as the expected score, and again if the best is found to lie beyond that."""
     bound = min(best, expected) + step.beam_m
@@ -153,7 +153,7 @@ def _best_arrival(
 
 
 @helper
-def _add_moves(work: Work, step: Transition, following: int, leader: int, restart: float, limit: float) -> int:
+def _add_moves(work: Workspace, step: Transition, following: int, leader: int, restart: float, limit: float) -> int:
     """Begin the new layer with the arrivals that score within the limit. Return its end."""
     end, limit = step.high, limit + work.candidates[at(step.first)].away_m
     for index in range(step.end - step.first):
@@ -170,7 +170,7 @@ def _add_moves(work: Work, step: Transition, following: int, leader: int, restar
 
 @helper
 def _add_stays(
-    track: Track, work: Work, step: Transition, judged: Any, following: int, end: int, skip_m: float, limit: float
+    track: Track, work: Workspace, step: Transition, judged: Any, following: int, end: int, skip_m: float, limit: float
 ) -> int:
     """Add the old states, as standing if the fix is near and else as skipping it. Return the layer's end."""
     moved = end
@@ -192,7 +192,7 @@ def _add_stays(
 
 
 @helper
-def _outdone(work: Work, low: int, high: int, place: Any, score: float) -> bool:
+def _outdone(work: Workspace, low: int, high: int, place: Any, score: float) -> bool:
     """Whether a new state on the same road makes standing pointless."""
     for index in range(low, high):
         new = work.states[at(index)]

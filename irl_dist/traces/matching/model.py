@@ -80,7 +80,7 @@ class Track(NamedTuple):
     heading: Floats  # float32 radians from north, NaN where it says nothing
 
 
-class Work(NamedTuple):
+class Workspace(NamedTuple):
     """Room to match one vehicle."""
 
     judged: NDArray[Any]  # JUDGED, closed by one whose `fix` is the number of fixes

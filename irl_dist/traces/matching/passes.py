@@ -8,7 +8,17 @@ from irl_dist.arrays import Floats, Ints
 from irl_dist.traces.matching.costs import UNITS_PER_M
 from irl_dist.traces.matching.labels import BLOCK, REACH_M, ROAD_BITS, ROAD_MASK
 from irl_dist.traces.matching.machine import at, helper, kernel, prefetch
-from irl_dist.traces.matching.model import ALONG, MOVED, SKIPPED, STARTED, TURNED_BACK, Matched, RouteIndex, Track, Work
+from irl_dist.traces.matching.model import (
+    ALONG,
+    MOVED,
+    SKIPPED,
+    STARTED,
+    TURNED_BACK,
+    Matched,
+    RouteIndex,
+    Track,
+    Workspace,
+)
 
 SPUR_M = 10.0  # a piece's first or last road is dropped if GPS error can explain all that was driven on it
 MAX_ROUTE_ROADS = 2 * (REACH_M * UNITS_PER_M + 1)  # between two states, if each road costs one unit
@@ -27,7 +37,7 @@ class PieceRoom(NamedTuple):
 def write_passes(
     routes: RouteIndex,
     track: Track,
-    work: Work,
+    work: Workspace,
     chosen: Ints,
     piece: PieceRoom,
     out: Matched,
