@@ -52,20 +52,10 @@ def advise_stream(model: Model, source: BufferedIOBase, name: str, **defaults: A
     Raises
     ------
     InputError
-        At a line of more than `MAX_LINE_BYTES`.
+        If the source is not UTF-8 text.
     """
-    refreshed, lines_before, rest, has_ended = clock.monotonic(), 0, b"", False
-    written = _WrittenRoads(model.advisor)
-    while not has_ended:
-        has_ended = not (arrived := source.read1(MAX_LINE_BYTES))
-        *lines, rest = _LINE_END.split(rest + (arrived or b"\n"))
-        if not lines_before and b"\0" in arrived[:4]:
-            raise InputError(f"{name} is UTF-16, or not text. Save it as UTF-8, with one JSON object on each line.")
-        if len(lines[0] if lines else rest) > MAX_LINE_BYTES:
-            raise InputError(
-                f"Line {lines_before + 1} of {name} is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
-                'Give one position on each line, as {"lat": 37.76, "lon": -122.41}.'
-            )
+    refreshed, lines_before, written = clock.monotonic(), 0, _WrittenRoads(model.advisor)
+    for lines in _arrivals(source, name):
         if clock.monotonic() - refreshed > REFRESH_S:
             refreshed = clock.monotonic()
             try:
@@ -79,6 +69,22 @@ def advise_stream(model: Model, source: BufferedIOBase, name: str, **defaults: A
         with _no_collections():
             text = b"".join(map(_as_line, _answer(written, numbered, defaults)))
         yield _C1_CONTROL.sub(lambda found: b"\\u00%x" % found[1][0], text) if b"\xc2" in text else text
+
+
+def _arrivals(source: BufferedIOBase, name: str) -> Iterator[list[bytes]]:
+    """The lines that have arrived. One that passes the limit is given at once, and the rest of it is dropped."""
+    rest, is_dropping, arrived = b"", False, source.read1(MAX_LINE_BYTES)
+    if b"\0" in arrived[:4]:
+        raise InputError(f"{name} is UTF-16, or not text. Save it as UTF-8, with one JSON object on each line.")
+    while arrived:
+        if not is_dropping or b"\n" in arrived or b"\r" in arrived or rest.endswith(b"\r"):
+            *lines, rest = _LINE_END.split(rest + arrived)
+            lines, is_dropping = lines[is_dropping:], is_dropping and not lines
+            if not is_dropping and len(rest) > MAX_LINE_BYTES:
+                lines, rest, is_dropping = [*lines, rest], rest[-1:], True
+            yield lines
+        arrived = source.read1(MAX_LINE_BYTES)
+    yield [] if is_dropping else [rest]
 
 
 class _WrittenRoads:
@@ -139,6 +145,8 @@ def _answer(written: _WrittenRoads, lines: dict[int, bytes], defaults: dict[str,
 
 
 def _parse(line: bytes) -> dict[str, Any]:
+    if len(line) > MAX_LINE_BYTES:
+        raise InputError(f"The line is longer than the limit of {MAX_LINE_BYTES:,} bytes. Give one position on each.")
     try:
         asked = json.loads(line)
     except (ValueError, RecursionError) as error:

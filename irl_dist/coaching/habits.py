@@ -156,7 +156,9 @@ class Comparison:
     def _costly_prices(self) -> csr_array:
         """[options × PARTS, options]."""
         cell = np.arange(self.price_min.size)
-        return csr_array((np.maximum(self.price_min, 0).ravel(), (cell, cell // PARTS)))
+        return csr_array(
+            (np.maximum(self.price_min, 0).ravel(), (cell, cell // PARTS)), (len(cell), len(cell) // PARTS)
+        )
 
     def _by_option(self, values: Floats) -> Floats:
         cell, cells = PARTS * self.choices.option + self._part, PARTS * len(self.choices.family)

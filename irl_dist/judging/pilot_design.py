@@ -50,8 +50,9 @@ class FleetNoise:
         # Every other band runs backwards, so that a stratum that spans two still holds like cabs.
         in_order = self.regulars[np.lexsort((excess_min * (-1) ** band, band))]
         random = np.random.default_rng(seed)
-        edges = (np.arange(cabs + 1) * len(in_order) + random.integers(cabs)) // cabs
-        return np.sort(in_order[random.integers(edges[:-1], edges[1:])])
+        # Strata differ in size by one, so they start at a random cab: every cab then has the same chance.
+        edges = np.arange(cabs + 1) * len(in_order) // cabs + random.integers(len(in_order))
+        return np.sort(in_order[random.integers(edges[:-1], edges[1:]) % len(in_order)])
 
     def error(self, cabs: Ints | int, days: Ints | int) -> Floats:
         """The standard error of the gain that a pilot would measure, with these logs as its days before."""

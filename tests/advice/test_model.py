@@ -3,6 +3,7 @@ import pytest
 
 from irl_dist import load_model
 from irl_dist.errors import InputError, StoreError
+from irl_dist.judging.simulation import Starts, World, simulate
 from irl_dist.store.edition import Edition
 
 TIME = "2024-03-20T18:00"
@@ -66,10 +67,8 @@ def test_the_batch_form_agrees_with_single_calls_and_marks_far_points(model, net
 
 
 def test_expected_minutes_agree_with_simulated_searches(city_store):
-    from irl_dist.planning.simulation import Starts, World, simulate
-
     edition = Edition.open(city_store)
-    starts = Starts(roads := np.arange(0, len(edition.network), 9), np.full(len(roads), 5))
+    starts = Starts(roads := np.arange(0, len(edition.network), 9), *np.full((2, len(roads)), 5))
     for name in ("combined", "fleet"):
         strategy, forecast = edition.strategy(name), edition.forecast
         world = World.of(edition.network, forecast.minutes, forecast.chance, strategy.probability)

@@ -8,7 +8,6 @@ import pytest
 
 from irl_dist import load_model
 from irl_dist.advice.stream import advise_stream
-from irl_dist.errors import InputError
 
 HERE = {"lat": -25.0, "lon": 144.0077, "time": "2024-03-06T18:00"}
 
@@ -48,9 +47,16 @@ def test_an_endless_line_is_refused_once_it_passes_the_limit(model):
             self.given += size
             return b"x" * size
 
-    with pytest.raises(InputError, match="Line 1 of f is longer than the limit of 65,536 bytes"):
-        list(advise_stream(model, source := Endless(), "f"))
+    first = json.loads(next(filter(None, advise_stream(model, source := Endless(), "f"))))
+    assert (first["line"], "limit of 65,536 bytes" in first["error"]) == (1, True)
     assert source.given < 200_000
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("size", [65_537, 131_071, 131_072, 500_000])
+def test_the_stream_goes_on_after_an_overlong_line(model, size, end):
+    found = answers(model, end.join(["x" * size, json.dumps(HERE), "y" * size]).encode())
+    assert [one.get("line") for one in found] == [1, None, 3]
 
 
 def test_a_pipe_is_answered_line_by_line_even_after_the_versions_files_are_gone(old_store, tmp_path):

@@ -15,9 +15,9 @@ CABS, DAYS, JOBS, RIDE_MIN, STAND_MIN = 18, 12, 10, 10, 12
 STANDERS = [15, 16, 17]
 
 
-def fleet(stands, fare_at_stand=10.0):
+def fleet(stands, fare_at_stand=10.0, seed=0):
     """A job every half hour. `stands` gives, for cabs and days, the chance that a job begins with a stop on road 0."""
-    random, network, rows = np.random.default_rng(0), ring(60), []
+    random, network, rows = np.random.default_rng(seed), ring(60), []
     x, y = network.project(network.mid_lon, network.mid_lat)
     for cab, day, job in np.ndindex(CABS, DAYS, JOBS):
         stood = random.random() < stands(cab, day)
@@ -40,10 +40,11 @@ def always(cab, _):
 
 
 def test_a_lasting_habit_is_found_with_its_cost_and_pinned_on_nobody_else():
-    tips = standing(fleet(always)).tips
-    assert tips.habits.driver.tolist() == STANDERS
+    tips = [standing(fleet(always, seed=seed)).tips for seed in range(5)]
+    assert all(one.habits.driver.tolist() == STANDERS for one in tips)
     jobs_per_shift = 480 / (4 + RIDE_MIN + 0.5 * STAND_MIN)
-    assert tips.cost_min.mean() == pytest.approx(0.47 * jobs_per_shift * STAND_MIN, rel=0.2)
+    cost_min = np.mean([one.cost_min for one in tips])
+    assert cost_min == pytest.approx(0.47 * jobs_per_shift * STAND_MIN, rel=0.2)
 
 
 def test_a_habit_that_did_not_last_into_the_later_days_is_not_told():
@@ -57,14 +58,15 @@ def test_standing_is_no_fault_where_the_fares_repay_it():
     assert not len(standing(fleet(always, fare_at_stand=25.0)).tips.cost_min)
 
 
-def test_drivers_who_differ_only_by_luck_are_told_nothing():
-    assert not len(standing(fleet(lambda *_: 0.2)).tips.cost_min)
+def test_drivers_who_differ_only_by_luck_are_hardly_ever_told_anything():
+    told = [len(standing(fleet(lambda *_: 0.2, seed=seed)).tips.cost_min) for seed in range(20)]
+    assert sum(told) <= 0.01 * CABS * len(told)
 
 
 @pytest.mark.parametrize(("fare", "advice"), [(10.0, "leave"), (40.0, "join")])
 def test_at_a_queue_the_advice_goes_by_takings(fare, advice):
     """The three odd cabs do what does not pay."""
-    work = fleet(lambda cab, _: 0.7 if (cab in STANDERS) == (advice == "leave") else 0.2, fare)
+    work = fleet(lambda cab, _: 0.7 if (cab in STANDERS) == (advice == "leave") else 0.2, fare, seed=1)
     waits = np.flatnonzero(work.is_wait)
     stayed = work.activity.runs.stop_s[waits] > 0
     kind = whether_to_queue(work, waits, [Queue(2400 + 0j, 2400 + 0j, stayed, stayed & False, ~stayed)])

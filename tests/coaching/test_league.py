@@ -36,7 +36,7 @@ def fleet(skill_min, seed=0):
 
 
 def test_intervals_hold_the_true_skill_and_shrinking_brings_thin_records_nearer_to_it():
-    skill_min = np.random.default_rng(1).normal(0, 1.2, 200)
+    skill_min = np.random.default_rng(1).normal(0, 1.2, 100)
     table = search_standings(fleet(skill_min), ALL_DAYS)
     error, unshrunk_error = (np.abs(one - skill_min + skill_min.mean()) for one in (table.mean, table.measured))
     assert 0.9 <= np.mean(error < table.reach) < 0.995

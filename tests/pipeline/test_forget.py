@@ -27,7 +27,9 @@ def store(tmp_path):
     folder = name_cabs_in_the_manifest(unpack(tmp_path / "store"))
     publish_again(folder)
     cabs = [{"vehicle": cab, "reason": "stuck meter"} for cab in ("cab-1", "cab-2")]
-    Store(folder).write_record({"message": "Cannot read logs/cab-1.csv.", "left_out": {"cabs": cabs}})
+    Store(folder).write_record(
+        {"outcome": "unchanged", "message": "Cannot read logs/cab-1.csv.", "left_out": {"cabs": cabs}}
+    )
     Store(folder).write_ledger({"skipped_files": {"cab-1.csv": "empty"}})
     return folder
 

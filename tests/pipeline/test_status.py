@@ -87,7 +87,7 @@ def test_a_rollback_rewrites_the_nightly_reports_and_spares_a_users_page(store, 
     first, second = Store(store).version_ids()
     for page in (pages := [store / "report.html", tmp_path / "elsewhere.html"]):
         write_report(store, page, explain=False)
-    Store(store).write_record({"report": str(pages[1]), "version": second})
+    Store(store).write_record({"outcome": "published", "report": str(pages[1]), "version": second})
     rollback(store)
     assert [(first in page.read_text(), second in page.read_text()) for page in pages] == [(True, False)] * 2
     pages[0].write_text("mine")
