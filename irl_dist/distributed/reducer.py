@@ -16,8 +16,8 @@ class Reducer:
 
     Parameters
     ----------
-    loads : [regions]
-        How much work each is.
+    loads : [regions, kinds of work]
+        Each region's share of each kind.
     load, arguments
         An actor calls `load(its regions, *arguments)` for the state of each, which it then keeps.
     """
@@ -58,12 +58,13 @@ class Reducer:
 
 
 def _deal(loads: Floats, actors: int) -> list[list[int]]:
-    """Each actor's regions: the heaviest first, each to whoever has the least."""
+    """Each actor's regions: the heaviest first, each to whoever has the least of its kinds of work."""
     hands: list[list[int]] = [[] for _ in range(actors)]
-    totals = np.zeros(actors)
-    for region in np.argsort(-loads, kind="stable").tolist():
-        hands[totals.argmin()].append(region)
-        totals[totals.argmin()] += loads[region] + 1e-9
+    totals = np.zeros((actors, loads.shape[1]))
+    for region in np.argsort(-loads.sum(axis=1), kind="stable").tolist():
+        least = (totals @ loads[region]).argmin()
+        hands[least].append(region)
+        totals[least] += loads[region]
     return [hand for hand in hands if hand]
 
 

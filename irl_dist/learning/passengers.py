@@ -16,9 +16,9 @@ from irl_dist.learning.demand import NEARBY_HOPS, with_nearby_slots
 from irl_dist.roads.partition import Exchange, Region
 
 SLOT_PRIOR_EVENTS = 8.0  # A road's own count in a slot weighs as much as its prior at about this many.
-NEARBY_PRIOR_EVENTS = 0.2  # for each road: a quieter neighbourhood keeps to the city's rhythm
+NEARBY_PRIOR_EVENTS = 0.6  # for each road: a quieter neighbourhood keeps to the city's rhythm
 ADJOINING_SHARE = 0.3  # of a road's hails go to the roads that it meets, since a fix a minute blurs the place
-BORROWED_SHARE = 0.01  # of other slots' counts, so that a slot which the logs never reached still has rates
+BORROWED_SHARE = 0.08  # of like slots' counts, which steadies a slot's own, and stands in where the logs never reached
 MAX_MISSED = 3.0  # for each passenger found; where no cab passes, the logs cannot say more
 # Passengers for each pickup, and for each that `missed_per_pickup` gives: about the mean of the three markets.
 PER_PICKUP, PER_MISSED = 1.2, 0.4

@@ -18,7 +18,7 @@ RARE_SHARE = 1e-4  # Keeps a road that few have driven from getting a large scal
 # A slot's departure from the all-day weights counts for half at this sum of its demonstrators' shares of the road.
 SLOT_PRIOR_SHARES = 4.0
 OWN_WEIGHT = 0.2  # of a road's own reward, beside that of all the roads at its junctions
-FIT_TOLERANCE = 1e-3  # of a region's margin, which the stints' own noise moves by far more
+FIT_TOLERANCE = 1e-2  # of a region's margin, which the stints' own noise moves by far more
 REVISING_NU = 0.8  # the highest at which enough demonstrators stand outside the margin to judge the rest by
 MAX_PRUNED_SHARE = 0.1  # Noisy ranks would otherwise be pruned until they agreed with any reward.
 

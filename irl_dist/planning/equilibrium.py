@@ -8,17 +8,17 @@ For each slot, with k(s) vacant passes a minute on road s, λ(s) passengers a mi
 
 Passengers at a stand see only the cabs on their own street. The planning chance c̃ is the same with a mix of the
 shares won and added, rescaled to the mean of c. It keeps cabs from chasing passengers whom others would find anyway.
-With a share a following, the share won weighs 0.05 + 0.95 (1 − a)². Supply is still that of a whole fleet which
+With a share a following, the share won weighs 0.15 + 0.85 (1 − a)². Supply is still that of a whole fleet which
 follows: counting the others' passes as fixed made followers crowd into the gaps, and lose at their own share.
 From the fleet's habits p₀, each round takes one step of mirror descent and a few sweeps of each equation:
 
-    π(s′|s) ∝ p₀(s′|s) exp(−H(s′)),  H ← (H + η V) / (1 + η T)
+    π(s′|s) ∝ p₀(s′|s) exp(−H(s′) − η V(s′)),  H ← (H + η V) / (1 + η T)
     k(s′) = drop-offs(s′) + Σ k(s) (1 − c(s)) π(s′|s),        scaled to the fleet's number of vacant cabs
     V(s) = minutes(s) + γ (1 − c̃(s)) Σ π(s′|s) V(s′)
 
 A region holds fixed the values beyond its border, the flows into it and other regions' sums at its junctions, and
-they are exchanged once a round. At the fixed point H = V / T. The plan stops after `ROUNDS`, on purpose short of it:
-further rounds cost time, and gain little on days other than the training's.
+they are exchanged once a round. At the fixed point H = V / T, and H + η V is a guess at the next H.
+The plan stops after `ROUNDS`, short of it: twice as many gain under a point on other days.
 """
 
 from typing import NamedTuple
@@ -44,14 +44,14 @@ ROUNDS = 32
 STEP_PER_MIN = 0.12  # η. At a few times this, cabs swing between districts from round to round.
 VALUE_SWEEPS, FLOW_SWEEPS = 4, 6  # in a round; half as many lost a third of the gain
 DISCOUNT = 0.998  # γ, for each road: keeps the value of a loop with no passengers finite
-SIGHT_MIN = 7.5  # τ. Passengers wait ten minutes, but cabs come in clumps, so fewer see one than chance would have it.
-HABIT_POWER = 1.8  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
+SIGHT_MIN = 9.0  # τ. Passengers wait ten minutes, but cabs come in clumps, so fewer see one than chance would have it.
+HABIT_POWER = 2.2  # p₀ is the fleet's turns to this power: a driver's rare turns are mostly errands and detours.
 VACANT_SHARE = 0.9  # Good advice leaves about this share of the fleet's vacant cabs still vacant.
 # A sparse fleet's pickups imply many passengers whom it never saw. If they are not there, more of its cabs are vacant
 # and crowd each other. So beyond this many passengers for each pickup, the plan is for more vacant cabs, by this power.
-USUAL_PASSENGERS, CAUTION_POWER, MAX_CAUTION = 1.6, 0.8, 1.7
-WON_WEIGHT = 0.05  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
-FORECAST_SWEEPS, FORECAST_TOLERANCE = 8, 0.002  # between exchanges; and the share by which the last may move it
+USUAL_PASSENGERS, CAUTION_POWER, MAX_CAUTION = 1.8, 0.8, 1.7
+WON_WEIGHT = 0.15  # in c̃ when all follow. More helps a few followers, and less helps the whole fleet.
+FORECAST_SWEEPS, FORECAST_TOLERANCE = 6, 0.003  # between exchanges; and the share by which the last may move it
 MAX_FORECAST_EXCHANGES = 40  # hours of driving, which only a policy that circles where nobody hails would need
 TINY, LEAST_CHANCE = 1e-12, 1e-6  # keep ratios finite where no cab drives
 
@@ -81,10 +81,10 @@ def plan_region(region: Region, problem: Problem, adoption: float, temperature_m
     yield from rounds.calibrate()
     handicap = np.zeros_like(rounds.value)
     for _ in range(ROUNDS):
-        handicap += np.float32(STEP_PER_MIN) * rounds.value
+        handicap += (step := np.float32(STEP_PER_MIN) * rounds.value)
         handicap *= np.float32(1 / (1 + STEP_PER_MIN * temperature_min))
         before = rounds.value[:roads].copy()
-        yield from rounds.advance(handicap)
+        yield from rounds.advance(handicap + step)  # Counting the last step twice damps the swings.
     flow, value, chances = rounds.flow[:roads], rounds.value[:roads], rounds.chances
     moved, passes = yield from region.total(np.stack([flow * np.abs(value - before), flow], axis=1))
     probability = np.zeros(problem.fleet.shape, np.float32)
@@ -110,8 +110,8 @@ def expected_minutes(
         before = value[:roads].copy()
         sweep_values(graph, *own, value, FORECAST_SWEEPS)
         moved = [weighted_sums(passes, one) for one in (np.abs(value[:roads] - before), before)]
-        sums = yield Shares(roads=np.pad(value[region.exposed], [(0, region.beyond), (0, 0)]), city=np.array([moved]))
-        value[roads:] = sums.roads[len(region.exposed) :]
+        sums = yield Shares(exposed=value[region.exposed], city=np.array([moved]))
+        value[roads:] = sums.exposed
         if np.all(sums.city[0, 0] <= FORECAST_TOLERANCE * sums.city[0, 1]):
             break
     return value[:roads]
@@ -169,13 +169,11 @@ class _Rounds:
 
     def _exchange(self) -> Exchange[tuple[Floats, Floats]]:
         """Gives the city's vacant cabs and its pickups a minute."""
-        region, chances, roads, exposed = self._region, self.chances, len(self._region), len(self._region.exposed)
+        region, chances, roads = self._region, self.chances, len(self._region)
         at_border = chances.own_sums[:, region.border_junctions].swapaxes(0, 1)
-        by_road = np.zeros((exposed + region.beyond, 2, self.flow.shape[1]), np.float32)
-        by_road[:exposed, 0], by_road[exposed:, 1] = self.value[region.exposed], self.flow[roads:]
         city = [weighted_sums(self.flow, one) for one in (self._minutes, chances.true, chances.planned)]
-        sums = yield Shares(by_road, at_border, np.array([city]))
-        self.value[roads:], self._inflow = sums.roads[exposed:, 0], sums.roads[:exposed, 1]
+        sums = yield Shares(self.value[region.exposed], self.flow[roads:], at_border, np.array([city]))
+        self.value[roads:], self._inflow = sums.exposed, sums.beyond
         chances.other_sums[:, region.border_junctions] = (sums.junctions - at_border).swapaxes(0, 1)
         vacant, pickups, planned = sums.city[0]
         self.planned_scale = (pickups + TINY) / (planned + TINY)

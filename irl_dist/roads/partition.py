@@ -23,7 +23,8 @@ Result = TypeVar("Result")
 class Shares(NamedTuple):
     """A region's terms of some sums, or the sums themselves. Any shape may follow the first axis."""
 
-    roads: Floats | None = None  # a row for each of `exposed`, and then for each road beyond the border
+    exposed: Floats | None = None  # a row for each of `exposed`; what comes back is for each road beyond the border
+    beyond: Floats | None = None  # the other way round
     junctions: Floats | None = None  # a row for each of `border_junctions`
     city: Floats | None = None  # one row
 
@@ -31,9 +32,15 @@ class Shares(NamedTuple):
 class Keys(NamedTuple):
     """The city's numbers for the rows of a region's shares."""
 
-    roads: Ints
+    exposed: Ints
+    beyond: Ints
     junctions: Ints
     city: Ints
+
+    @property
+    def of_sums(self) -> "Keys":
+        """Those for the rows that come back."""
+        return self._replace(exposed=self.beyond, beyond=self.exposed)
 
 
 Exchange = Generator[Shares, Any, Result]
@@ -66,7 +73,7 @@ class Region:
     @property
     def beyond(self) -> int:
         """How many roads of other regions its turns enter."""
-        return len(self.keys.roads) - len(self.exposed)
+        return len(self.keys.beyond)
 
     def as_policy(self, weights: Floats) -> Floats:
         """[turns, slots]: the open turns' weights, scaled to sum to 1 for each road."""
@@ -122,7 +129,7 @@ def cut_regions(streets: Streets, region: Ints | None = None) -> list[Region]:
             Region(
                 roads=roads,
                 turns=turns,
-                keys=Keys(np.concatenate([roads[exposed], beyond]), junctions[border], np.zeros(1, np.int64)),
+                keys=Keys(roads[exposed], beyond, junctions[border], np.zeros(1, np.int64)),
                 turn_start=ragged.starts(counts).astype(np.int32),
                 turn_to=local[network.turn_to[turns]],
                 exposed=exposed,
@@ -161,7 +168,7 @@ class Hand:
     def __init__(self, regions: Sequence[Region], states: Sequence[Any]) -> None:
         self._states, self._running = states, list[Exchange[Any]]()
         self._splits = [
-            np.cumsum(list(map(len, keys)))[:-1] for keys in zip(*(one.keys for one in regions), strict=True)
+            np.cumsum(list(map(len, keys)))[:-1] for keys in zip(*(one.keys.of_sums for one in regions), strict=True)
         ]
 
     def begin(self, step: Callable[..., Any], *arguments: Any) -> Shares | list[Any]:
@@ -196,14 +203,14 @@ class Borders:
     """Adds up the shares of all hands."""
 
     def __init__(self, keys: Sequence[Keys], hands: Sequence[Sequence[int]]) -> None:
-        self._kinds = []
-        for by_region in zip(*keys, strict=True):
-            dealt = [region for hand in hands for region in hand]
-            distinct, key = np.unique(np.concatenate([by_region[one] for one in dealt]), return_inverse=True)
-            region = np.repeat(dealt, [len(by_region[one]) for one in dealt])
+        self._kinds, dealt = [], [region for hand in hands for region in hand]
+        for kind in range(len(Keys._fields)):
+            distinct, key = np.unique(np.concatenate([keys[one][kind] for one in dealt]), return_inverse=True)
+            region = np.repeat(dealt, [len(keys[one][kind]) for one in dealt])
             entries = np.ones(len(key), np.float32), np.lexsort((region, key)), ragged.starts(np.bincount(key))
-            splits = np.cumsum([sum(len(by_region[one]) for one in hand) for hand in hands])[:-1]
-            self._kinds.append((csr_array(entries, (len(distinct), len(key))), np.split(key, splits)))
+            wanted = (np.concatenate([keys[one].of_sums[kind] for one in hand]) for hand in hands)
+            adding = csr_array(entries, (len(distinct), len(key)))
+            self._kinds.append((adding, [np.searchsorted(distinct, own) for own in wanted]))
 
     def add(self, shares: Sequence[Shares]) -> list[Shares]:
         """Each hand's sums."""

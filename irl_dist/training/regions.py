@@ -18,8 +18,6 @@ from irl_dist.store.days import Days, file_cells
 from irl_dist.training import fit
 from irl_dist.training.rank import Ranked
 
-PASSES_LOAD = 0.4  # the share of a region's work that goes by its passes; the rest goes by its roads
-
 
 class Material(NamedTuple):
     """All that is learned from."""
@@ -47,7 +45,8 @@ class Regions(Reducer):
         busy, size = (
             np.bincount(one, minlength=len(streets.cells)) for one in (streets.region[ends.road], streets.region)
         )
-        loads = PASSES_LOAD * busy / busy.sum() + (1 - PASSES_LOAD) * size / size.sum()
+        # Counting and fitting go by a region's searches, and planning by its roads.
+        loads = np.column_stack([busy / busy.sum(), size / size.sum()])
         super().__init__(pool, cut_regions(streets), loads, fit.load_regions, pool.share(inputs))
 
     def fit_reward(self, ranked: Ranked, nu: float, scored: Bools | None = None) -> tuple[list[RegionFit], Floats]:

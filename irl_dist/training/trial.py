@@ -8,7 +8,7 @@ import numpy as np
 
 from irl_dist.arrays import Floats, Ints
 from irl_dist.distributed.pool import Pool
-from irl_dist.fleet.calendar import DAY_S, Policy
+from irl_dist.fleet.calendar import Policy
 from irl_dist.fleet.counts import Counts
 from irl_dist.fleet.waits import Waits
 from irl_dist.judging.forecasts import check_forecasts
@@ -22,7 +22,7 @@ from irl_dist.judging.gains import (
 )
 from irl_dist.judging.intervals import ordering
 from irl_dist.judging.lone_cab import Judge
-from irl_dist.judging.market import Sums
+from irl_dist.judging.market import QUARTER_MIN, Sums
 from irl_dist.judging.markets import Markets
 from irl_dist.learning.demand import observed_demand
 from irl_dist.learning.demonstrators import rank_thirds
@@ -36,7 +36,8 @@ from irl_dist.training.regions import Material, Regions
 NUS = (1.0, 0.9)  # Below that, the ranks of the busiest regions overlap.
 MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen stints better than chance
 MIN_NU_LEAD_Z = 0.5  # A lower ν costs time every night, so it must order them this much better.
-MAX_WEIGHT_LOSS = 0.01  # of gain: twice a market's noise. The reward's weight helps few followers, so it may cost this.
+MAX_WEIGHT_LOSS = 0.015  # of gain: thrice the noise. The reward's weight helps few followers, so it may cost this.
+QUARTER_S, OUTLASTING_S = 60 * QUARTER_MIN, 3600  # A duty ends within about this of its last real search.
 MARKET_SEARCHES = 6_000  # by followers, in each market; their mean then has a noise of about a point
 LONE_SEARCHES = 60_000  # a noise of about 0.2 points
 
@@ -51,35 +52,39 @@ class Tuned(NamedTuple):
 
 
 def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked, waits: Waits) -> Tuned:
-    """Nothing is chosen on the days that score. `ranked` is of the fitting days."""
+    """The tuning days choose ν and whether the reward counts. The scoring days can only veto its weight.
+
+    `ranked` is of the fitting days.
+    """
     material, notes = regions.material, []
     regions.estimate(regions.periods == FITTING)
     fleet = Policy(collect_policy(regions, "fleet"), material.calendar)
-    counts = {held: regions.counts(regions.periods == held) for held in (TUNING, SCORING)}
+    counts = regions.counts(regions.periods == SCORING)
     with ThreadPoolExecutor(1) as meanwhile:  # The driver would otherwise only wait for the regions.
-        opened = {held: meanwhile.submit(_open_days, material, held, counts[held], fleet) for held in counts}
+        opened = meanwhile.submit(_open_scoring_days, material, counts, fleet)
         expected_min = collect_expected(regions, [], waits.where(material.period[waits.day] == FITTING))["fleet"]
         unseen = waits.where(material.period[waits.day] != FITTING)
         forecasts = meanwhile.submit(check_forecasts, unseen, material.streets.network, material.calendar, expected_min)
         nu, orders = _choose_nu(regions, settings, ranked)
         has_signal = (orders[nu][TUNING]["z"] or 0) >= MIN_SIGNAL_Z
         recipes = default_recipes(settings, has_signal)
-        planned = plan_strategies(regions, settings, recipes, nu, _held_slots(material))
+        planned = plan_strategies(regions, settings, recipes, nu, _scored_slots(material))
         policies = {name: Policy(collect_policy(regions, name), material.calendar) for name in planned}
-        (tuning, _), (markets, judge) = (opened[held].result() for held in (TUNING, SCORING))
-        if not has_signal and not settings.preset:
-            notes.append(
-                "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
-                "It gets no weight, and rank-irl keeps to the fleet's turns."
-            )
-        elif settings.reward_weight is None and not settings.preset and _weight_loses(pool, tuning, policies, settings):
-            recipes["combined"], policies["combined"] = recipes["demand"], policies["demand"]
+        markets, judge = opened.result()
         alone = meanwhile.submit(judge.score, material.streets, policies | {"fleet": fleet}, LONE_SEARCHES)
         default, adoption = next(iter(policies)), settings.planned_adoption
         shares = dict.fromkeys(policies, sorted({*USUAL_SHARES, adoption}))
         shares[default] = sorted({*shares[default], min(PILOT_CABS / markets.cabs, 1)})
         usual, rows = _score(pool, markets, policies, shares)
     table = alone.result()
+    if not has_signal and not settings.preset:
+        notes.append(
+            "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
+            "It gets no weight, and rank-irl keeps to the fleet's turns."
+        )
+    elif settings.reward_weight is None and not settings.preset and _weight_loses(rows, adoption):
+        recipes["combined"], table["combined"] = recipes["demand"], table["demand"]
+        rows |= _score(pool, markets, {"combined": policies["demand"]}, shares)[1]
     trial = {
         "gain": table[default]["gain"],
         "gain_interval": table[default]["gain_interval"],
@@ -98,8 +103,8 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
     return Tuned(recipes, nu, trial, notes)
 
 
-def _open_days(material: Material, held: int, counts: Counts, fleet: Policy) -> tuple[Markets, Judge]:
-    activity, streets, days = material.activity, material.streets, material.period == held
+def _open_scoring_days(material: Material, counts: Counts, fleet: Policy) -> tuple[Markets, Judge]:
+    activity, streets, days = material.activity, material.streets, material.period == SCORING
     demand = observed_demand(streets, counts)
     return Markets.of(activity, streets, days, demand.minutes, counts.passes, fleet), Judge.of(
         activity, streets, days, demand
@@ -120,17 +125,19 @@ def _choose_nu(
     return max(orders, key=lambda nu: (orders[nu][TUNING]["z"] or 0) - MIN_NU_LEAD_Z * (nu < 1)), orders
 
 
-def _held_slots(material: Material) -> Ints:
-    """The fine slots that the markets can reach: those of the held-out days, and of the rides that outlast them."""
-    local_s = material.activity.local_s[material.period[material.activity.day] != FITTING]
-    return np.unique(material.calendar.slots(np.arange(local_s.min() - 3600, local_s.max() + DAY_S / 4, 900)))
+def _scored_slots(material: Material) -> Ints:
+    """The fine slots that the markets can reach: those of the scoring days, and of the rides that outlast them."""
+    activity = material.activity
+    begins_s = np.unique(activity.local_s[material.period[activity.day] == SCORING] // QUARTER_S) * QUARTER_S
+    return np.unique(material.calendar.slots((begins_s[:, None] + np.arange(0, OUTLASTING_S, QUARTER_S)).ravel()))
 
 
-def _weight_loses(pool: Pool, markets: Markets, policies: dict[str, Policy], settings: TrainSettings) -> bool:
-    pair = {name: policies[name] for name in ("combined", "demand")}
-    rows = _score(pool, markets, pair, dict.fromkeys(pair, (settings.planned_adoption,)))[1]
-    weighted, plain = (rows[name][0]["followers"]["gain"] or 0 for name in pair)
-    return weighted < plain - MAX_WEIGHT_LOSS
+def _weight_loses(rows: Rows, adoption: float) -> bool:
+    weighted, plain = (
+        next(row["followers"]["gain"] or 0 for row in rows[name] if row["share"] == adoption)
+        for name in ("combined", "demand")
+    )
+    return bool(weighted < plain - MAX_WEIGHT_LOSS)
 
 
 def _score(
