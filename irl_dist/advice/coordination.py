@@ -3,11 +3,13 @@
 A beam search looks `PLANNED_ROADS` ahead for the way with the least expected minutes
 
     Σ_i u_i (minutes_i − T log π_i) + u_n V_n,      u_i = Π_{j < i} exp(−h_j)
-    h_j = CATCH · worth_j · Σ λ g / (1 + FADING_PER_MIN · t_j)
+    h_j = CATCH · worth_j^a · Σ λ g / (1 + FADING_PER_MIN · t_j)
 
 where π is the planned policy, V the planned search from the last road, and t the minutes from now. The last sum is
 over the other streets at the road's end. λ is a street's passengers a minute, and g the minutes to the nearest other
 visit of either of its junctions, past or claimed, the route's own included, and at most a passenger's patience.
+The share a of the vacant cabs holds routes. The others pass at 1 − a times the junctions' recent rate, so g is what is
+expected to be left after them. The more follow, the more a pickup counts by its worth to the whole fleet.
 The cab is given the first `ROUTE_ROADS` of that way, and claims their junctions.
 """
 
@@ -17,7 +19,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from irl_dist import ragged
-from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, claim_route, drop_route, nearest_claims_s
+from irl_dist.advice.fleet_state import (
+    ROUTE_ROADS,
+    FleetState,
+    claim_route,
+    drop_route,
+    mean_headway_s,
+    nearest_claims_s,
+)
 from irl_dist.advice.routes import LEAST_PROBABILITY, Guide, by_slot, turns_round
 from irl_dist.arrays import Floats, Ints
 from irl_dist.compiling import kernel
@@ -31,8 +40,9 @@ BEAM_WIDTH = 8  # Four lose about a point, and twenty add nothing.
 RENEW_AFTER_ROADS = 4  # Renewing sooner gains under a point, and unsettles drivers.
 KEPT_ROADS = 2  # A renewal keeps the cab's road and the next, since the driver may already be turning.
 CATCH = 1.3  # Above 1, since a claim is counted on both sides of its time, and the fading lowers it again.
-FADING_PER_MIN = 0.15  # Further ahead, cabs that have made no claim will have come by.
-HABIT_MIN = 0.4  # T: what straying from the policy costs. Less chases the luck of the training days.
+FADING_PER_MIN = 0.12  # Further ahead, cabs that have made no claim will have come by.
+HABIT_MIN = 0.2  # T: what straying from the policy costs. Less chases the luck of the training days.
+STREET_SHARE = 0.7  # of the passes of a street's two junctions: a cab that drives along it is counted at both
 TIE_MIN = 0.05  # Ways that differ by less are chosen between at random.
 OVERDUE_S = 90.0  # A claim that is this late was a silent cab's, and shows no visit.
 U_TURN_MIN = MAX_SEARCH_MIN  # A way with a U-turn wins only if all have one.
@@ -106,7 +116,7 @@ def _search(
     """Lengthen `ways[1, 0]`, and return the length reached. The row `length % 2` holds those ways, best first."""
     roads, turn_start, turn_to, minutes = guide.roads, guide.turn_start, guide.turn_to, guide.minutes[slot]
     _, search_min, worth, arm_start, arm_end, arm_per_min = prospects
-    junctions, policy = state.junctions, prospects.policy[slot]
+    junctions, policy, advised = state.junctions, prospects.policy[slot], state.fleet[0].advised_share
     is_drawn, count = len(worth) == 0, 1
     if is_drawn:  # Each way is then a sample of its own, and the first with no U-turn stands.
         count = BEAM_WIDTH
@@ -127,14 +137,19 @@ def _search(
                 turns = range(max(drawn, 0), drawn + 1)
             elif not is_drawn:
                 junction, waiting = roads[road].head, 0.0
-                gap_s = _gap_s(junctions[junction], junction, way, last, cab.time_s)
+                gap_s, due_s = _gap_s(junctions[junction], junction, way, last, cab.time_s), max(way.due_s[last], 0)
+                per_s = 1 / mean_headway_s(junctions[junction], cab.time_s)
                 for arm in range(arm_start[junction], arm_start[junction + 1]):
-                    if arm_end[arm] != roads[road].tail:
-                        far_s = _gap_s(junctions[arm_end[arm]], arm_end[arm], way, last, cab.time_s)
-                        waiting += arm_per_min[slot, arm] * min(gap_s, far_s) / 60
-                fading = 1 + FADING_PER_MIN * max(way.due_s[last], 0) / 60
+                    far = arm_end[arm]
+                    if far != roads[road].tail:
+                        far_s = _gap_s(junctions[far], far, way, last, cab.time_s)
+                        rivals_per_s = (
+                            STREET_SHARE * (1 - advised) * (per_s + 1 / mean_headway_s(junctions[far], cab.time_s))
+                        )
+                        waiting += arm_per_min[slot, arm] * _left_s(min(gap_s, far_s), due_s, rivals_per_s) / 60
+                fading = 1 + FADING_PER_MIN * due_s / 60
                 way.spent_min += way.unlucky * (minutes[road] + TIE_MIN * uniform(cab.draws))
-                way.unlucky *= math.exp(-CATCH * worth[slot, road] * waiting / fading)
+                way.unlucky *= math.exp(-CATCH * worth[slot, road] ** advised * waiting / fading)
             way.met |= 1 << (roads[road].head & 63)
             for turn in turns:
                 to = turn_to[turn]
@@ -169,6 +184,14 @@ def _insert(branches: Any, count: int, expected_min: float, spent_min: float, wa
         branch = branches[place]
         branch.expected_min, branch.spent_min, branch.way, branch.road = expected_min, spent_min, way, road
     return min(count + 1, BEAM_WIDTH)
+
+
+@kernel(error_model="numpy")
+def _left_s(gap_s: float, due_s: float, rivals_per_s: float) -> float:
+    """The mean gap that a cab will find, if rivals may pass at random until it is due. e^x is cut after its square."""
+    open_s = min(due_s, gap_s)
+    rivals = rivals_per_s * open_s
+    return (gap_s + open_s * rivals / 2) / (1 + rivals + rivals * rivals / 2)
 
 
 @kernel

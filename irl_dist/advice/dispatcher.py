@@ -109,7 +109,7 @@ class Dispatcher:
         self.model, self._strategy, self._seed = model, strategy, seed
         self._lock, self._roster = threading.RLock(), Roster(FleetState.empty(model.advisor.network, max_cabs), seed)
         self._plan = self._prepared = _Plan(model.advisor, strategy)
-        self._noise, self._verdicts = np.zeros(2), np.zeros(len(Verdict), np.int64)
+        self._verdicts = np.zeros(len(Verdict), np.int64)
 
     @property
     def time(self) -> float | None:
@@ -256,7 +256,7 @@ class Dispatcher:
         fixes["cab"], vacant_x = numbers, np.where(fixes["occupied"], np.nan, fixes["x"])
         fixes["road"], _, fixes["distance_m"] = advisor.map.snap(vacant_x, fixes["y"], fixes["heading"])
         fixes["queue"] = advisor.queues.find(vacant_x, fixes["y"])
-        track(self._plan.chart, roster.state, fixes, roster.clock.time_s, self._noise, verdicts)
+        track(self._plan.chart, roster.state, fixes, roster.clock.time_s, verdicts)
         return verdicts
 
     def _routes(self, numbers: Ints, wanted: Bools, renews: bool) -> tuple[Ints, Ints]:
@@ -295,7 +295,7 @@ class Dispatcher:
             self._prepare(advisor)
         self._plan, before = self._prepared, self._roster.state
         self._roster.state = state = FleetState.empty(advisor.network, len(before.cabs))
-        state.cabs[:] = before.cabs
+        state.cabs[:], state.fleet[:] = before.cabs, before.fleet
         cabs = self._roster.used
         heading = _headings(cabs, old.guide)  # A cab keeps its direction, which it may have shown only by moving.
         x, y = cabs["x"], cabs["y"] = advisor.map.project(cabs["lat"], cabs["lon"])
@@ -305,7 +305,8 @@ class Dispatcher:
         cabs["queued_s"], cabs["queue"] = np.where(cabs["queue"] < 0, cabs["time_s"], cabs["queued_s"]), queue
         cabs["stops"] = cabs["step"] = 0
         if advisor.network.fingerprint == old.advisor.network.fingerprint:
-            state.junctions["passed_s"] = before.junctions["passed_s"]
+            state.junctions[:] = before.junctions
+            state.junctions["claimed"] = 0
         return self._plan
 
 

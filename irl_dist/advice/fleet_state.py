@@ -16,6 +16,8 @@ from irl_dist.compiling import kernel
 from irl_dist.roads.network import Network
 
 ROUTE_ROADS = 10  # About three minutes of driving. Where other cabs will be cannot be told much further ahead.
+LONGEST_HEADWAY_S = 1800.0  # A junction that is passed less often is as good as never passed.
+HEADWAY_WEIGHT = 0.15  # of the latest headway: a street's traffic changes within the hour
 MARK_S, MARKS = 30, 64  # The dial turns in 32 minutes, which is longer than a route and a silence together.
 
 CAB = np.dtype(
@@ -37,7 +39,13 @@ CAB = np.dtype(
 # `mark` is where on the dial of its junction the stop is claimed, or -1.
 STOP = np.dtype([("road", np.int32), ("junction", np.int32), ("takes_s", np.float32), ("mark", np.int32)])
 # `claimed` has a bit for each mark of the dial that holds a claim.
-JUNCTION = np.dtype([("passed_s", np.float64), ("claimed", np.uint64), ("x", np.float32), ("y", np.float32)])
+# `headway_s` is a moving mean of the time between its passes.
+JUNCTION = np.dtype(
+    [("passed_s", np.float64), ("claimed", np.uint64), *((name, np.float32) for name in ("headway_s", "x", "y"))],
+    align=True,
+)
+# Moving means over the latest positions of vacant cabs, and how many there have been.
+FLEET = np.dtype([(name, np.float64) for name in ("noise_m", "advised_share", "positions")])
 
 
 class FleetState(NamedTuple):
@@ -45,6 +53,7 @@ class FleetState(NamedTuple):
     stops: NDArray[np.void]  # of STOP, [cabs * ROUTE_ROADS]
     junctions: NDArray[np.void]  # of JUNCTION
     claims: Ints  # [junctions, MARKS]
+    fleet: NDArray[np.void]  # one of FLEET
 
     @classmethod
     def empty(cls, network: Network, max_cabs: int) -> "FleetState":
@@ -53,7 +62,15 @@ class FleetState(NamedTuple):
         junctions = np.zeros(max(network.tail.max(), network.head.max()) + 1, JUNCTION)
         for ends, points in ((network.tail, network.point_start[:-1]), (network.head, network.point_start[1:] - 1)):
             junctions["x"][ends], junctions["y"][ends] = network.x[points], network.y[points]
-        return cls(cabs, np.zeros(max_cabs * ROUTE_ROADS, STOP), junctions, np.zeros((len(junctions), MARKS), np.int32))
+        junctions["headway_s"], claims = LONGEST_HEADWAY_S, np.zeros((len(junctions), MARKS), np.int32)
+        return cls(cabs, np.zeros(max_cabs * ROUTE_ROADS, STOP), junctions, claims, np.zeros(1, FLEET))
+
+
+@kernel
+def mean_headway_s(junction: Any, time_s: float) -> float:
+    """What a junction's mean headway would be after a pass at this time."""
+    latest_s = min(max(time_s - junction.passed_s, 1.0), LONGEST_HEADWAY_S)
+    return junction.headway_s + HEADWAY_WEIGHT * (latest_s - junction.headway_s)
 
 
 @kernel

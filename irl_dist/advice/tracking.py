@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irl_dist.advice.clock import SILENT_S
-from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, claim_route, drop_route, move_claim
-from irl_dist.arrays import Bools, Floats, Ints
+from irl_dist.advice.fleet_state import ROUTE_ROADS, FleetState, claim_route, drop_route, mean_headway_s, move_claim
+from irl_dist.arrays import Bools, Ints
 from irl_dist.compiling import kernel
 from irl_dist.roads.grid import AGAINST_HEADING_M
 
-NOISE_FIXES = 50  # The noise is the mean distance from a road of about this many of the latest positions.
-TOLERANCE_NOISES = 4.0  # That mean is about 0.7 standard deviations, so one position in 200 lies farther.
+LATEST_FIXES = 300  # The fleet's noise and its advised share are means over about this many positions.
+TOLERANCE_NOISES = 4.0  # The mean distance from a road is about 0.7 standard deviations; one fix in 200 is farther.
 MIN_TOLERANCE_M = 5.0  # Half a street's width.
 MAX_TOLERANCE_M = 45.0  # Half a block, and less than driving against the route costs.
 TRAIL_S = 180.0  # Between positions that are further apart, the way that a cab took cannot be guessed.
@@ -65,13 +65,12 @@ FIX = np.dtype(
 
 
 @kernel
-def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Floats, verdicts: Ints) -> None:
+def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, verdicts: Ints) -> None:
     """Move the cabs to these positions, which are in order of time, but for those that already have a verdict.
 
-    `noise` holds the mean distance from a road and the number of positions that it rests on. It is updated,
-    as are the verdicts.
+    The verdicts are updated.
     """
-    trail = np.empty(TRAIL_ROADS, np.int32)
+    trail, fleet = np.empty(TRAIL_ROADS, np.int32), state.fleet[0]
     for row in range(len(fixes)):
         if verdicts[row]:
             continue
@@ -84,9 +83,10 @@ def track(chart: Chart, state: FleetState, fixes: Any, clock_s: float, noise: Fl
             continue
         road, offset_m = -1, 0.0
         if fix.road >= 0:
-            noise[1] = min(noise[1] + 1, NOISE_FIXES)
-            noise[0] += (min(fix.distance_m, MAX_TOLERANCE_M) - noise[0]) / noise[1]
-            tolerance_m = min(max(TOLERANCE_NOISES * noise[0], MIN_TOLERANCE_M), MAX_TOLERANCE_M)
+            fleet.positions = min(fleet.positions + 1, LATEST_FIXES)
+            fleet.noise_m += (min(fix.distance_m, MAX_TOLERANCE_M) - fleet.noise_m) / fleet.positions
+            fleet.advised_share += ((cab.stops > 0) - fleet.advised_share) / fleet.positions
+            tolerance_m = min(max(TOLERANCE_NOISES * fleet.noise_m, MIN_TOLERANCE_M), MAX_TOLERANCE_M)
             step, offset_m = _place_on_route(chart, state.stops, cab, fix, tolerance_m)
             if step >= 0:
                 road, first = state.stops[fix.cab * ROUTE_ROADS + step].road, fix.cab * ROUTE_ROADS + cab.step
@@ -195,4 +195,4 @@ def _note_pass(junction: Any, since_s: float, until_s: float, place: int, count:
     """Note a pass of one of `count` junctions that lie evenly between two times."""
     passed_s = since_s + (until_s - since_s) * (place + 0.5) / count
     if not passed_s < junction.passed_s < passed_s + SILENT_S:
-        junction.passed_s = passed_s
+        junction.headway_s, junction.passed_s = mean_headway_s(junction, passed_s), passed_s
