@@ -1,4 +1,4 @@
-"""Forecast waits against real ones, and the routes and directions, from the drop-offs of logs that a store has not seen.
+"""Forecast waits against real ones, and routes and directions, from the drop-offs of days that a store has not seen.
 
 The real waits come straight from the logs' flags, with no cleaning or matching, so gaps are included.
 """

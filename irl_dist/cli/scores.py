@@ -66,7 +66,7 @@ def print_forecasts(check: dict[str, Any] | None) -> None:
 
 
 def _following(row: dict[str, Any]) -> str:
-    return f"{row['cabs']:,} ({row['share']:.0%})"
+    return f"{row['cabs']:,} ({100 * row['share']:.{0 if row['share'] >= 0.01 else 1}f}%)"
 
 
 def print_scores(title: str, strategies: dict[str, dict[str, Any]]) -> None:

@@ -18,6 +18,7 @@ from irl_dist.judging.markets import MEASURE, Markets
 USUAL_SHARES = (0.1, 0.5, 1.0)
 PILOT_CABS = 20  # about as many as a first trial on the street has
 MAX_REPLAYS = 12  # of one market, however few cabs follow
+LEAST_SHARE = 0.02  # A smaller share gets no more replays than this one, since each drives the whole of a large fleet.
 
 Drive = Callable[[Market, Bools, int], Sums]  # given which duties follow, and a seed
 Tallies = Floats  # [shares, followers and whole fleet, the fields of Sums, days]
@@ -26,7 +27,7 @@ Tallies = Floats  # [shares, followers and whole fleet, the fields of Sums, days
 def replays(markets: Markets, share: float, searches: int) -> int:
     """How often to drive each market so that followers make about this many searches in it."""
     passengers = len(markets.by_name["closed"].passengers.road)
-    return int(np.clip(round(searches / (share * passengers)), 1, MAX_REPLAYS))
+    return int(np.clip(round(searches / (max(share, LEAST_SHARE) * passengers)), 1, MAX_REPLAYS))
 
 
 def drive_unadvised(markets: Markets, name: str, searches: int) -> Sums:

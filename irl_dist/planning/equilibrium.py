@@ -12,13 +12,13 @@ With a share a following, the share won weighs 0.15 + 0.85 (1 − a)². Supply i
 follows: counting the others' passes as fixed made followers crowd into the gaps, and lose at their own share.
 From the fleet's habits p₀, each round takes one step of mirror descent and a few sweeps of each equation:
 
-    π(s′|s) ∝ p₀(s′|s) exp(−H(s′) − η V(s′)),  H ← (H + η V) / (1 + η T)
+    π(s′|s) ∝ p₀(s′|s) exp(−H⁺(s′)),  H ← (H + η V) / (1 + η T),  H⁺ the same step again
     k(s′) = drop-offs(s′) + Σ k(s) (1 − c(s)) π(s′|s),        scaled to the fleet's number of vacant cabs
     V(s) = minutes(s) + γ (1 − c̃(s)) Σ π(s′|s) V(s′)
 
 A region holds fixed the values beyond its border, the flows into it and other regions' sums at its junctions, and
-they are exchanged once a round. At the fixed point H = V / T, and H + η V is a guess at the next H.
-The plan stops after `ROUNDS`, short of it: twice as many gain under a point on other days.
+they are exchanged once a round. At the fixed point H = V / T. The plan stops after `ROUNDS`, short of it:
+twice as many gain under a point on other days.
 """
 
 from typing import NamedTuple
@@ -75,16 +75,16 @@ class Plan(NamedTuple):
     residual_min: Floats  # [columns]: how far the last round moved V, as a mean over the city's passes
 
 
-def plan_region(region: Region, problem: Problem, adoption: float, temperature_min: float) -> Exchange[Plan]:
-    """Plan for `adoption`, the share of the fleet that follows, from above 0 to 1."""
+def plan_region(region: Region, problem: Problem, adoption: float, temperature_min: Floats | float) -> Exchange[Plan]:
+    """Plan for `adoption`, the share of the fleet that follows, from above 0 to 1. Each column may have its own T."""
     rounds, roads = _Rounds(region, problem, adoption), len(region)
     yield from rounds.calibrate()
-    handicap = np.zeros_like(rounds.value)
+    handicap, kept = np.zeros_like(rounds.value), np.float32(1 / (1 + STEP_PER_MIN * temperature_min))
     for _ in range(ROUNDS):
         handicap += (step := np.float32(STEP_PER_MIN) * rounds.value)
-        handicap *= np.float32(1 / (1 + STEP_PER_MIN * temperature_min))
+        handicap *= kept
         before = rounds.value[:roads].copy()
-        yield from rounds.advance(handicap + step)  # Counting the last step twice damps the swings.
+        yield from rounds.advance((handicap + step) * kept)  # Going by the next round's H damps the swings.
     flow, value, chances = rounds.flow[:roads], rounds.value[:roads], rounds.chances
     moved, passes = yield from region.total(np.stack([flow * np.abs(value - before), flow], axis=1))
     probability = np.zeros(problem.fleet.shape, np.float32)

@@ -1,40 +1,59 @@
-"""How each strategy is planned."""
+"""How each strategy is planned, and how it is made safer if it loses in a trial."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from irl_dist.settings.training import TrainSettings
 
-TEMPERATURE_MIN = 0.12  # how hard the plan is pulled back to the fleet's habits; from 0.05 to 0.3 it scored alike
+# How hard the plan is pulled back to the fleet's habits. From 0.05 to 0.3 it scored alike; the last leaves only them.
+TEMPERATURES_MIN = (0.12, 1.2, 120.0)
 # Both are the logarithm of demand for one standard deviation of reward. More helps a few cabs and harms a fleet.
 REWARD_WEIGHT = 0.1  # beside counted pickups
 REWARD_WEIGHT_ALONE = 0.3  # in their place
+MAX_WEIGHT_LOSS = 0.015  # of gain: thrice the noise. The reward's weight helps few followers, so it may cost this.
+MAX_MARKET_LOSS = 0.015  # in one market, which is about twice its noise
 
 
 class Recipe(NamedTuple):
-    """Where a strategy expects passengers: as its source says, times exp(reward_weight × the learned reward)."""
+    """A strategy expects passengers as its source says, times exp(reward_weight × the learned reward)."""
 
-    source: Literal["counts", "reward", "fleet"]  # counted pickups; the fleet's vacant time; or no plan at all
+    source: Literal["counts", "reward"]  # counted pickups, or the fleet's vacant time
     reward_weight: float
+    temperature_min: float
 
-    def described(self, temperature_min: float) -> dict[str, Any]:
+    def described(self) -> dict[str, Any]:
         """For a manifest."""
-        return {"source": self.source, "temperatures": [temperature_min], "reward_weights": [self.reward_weight]}
+        return {"source": self.source, "temperatures": [self.temperature_min], "reward_weights": [self.reward_weight]}
+
+
+class Gain(NamedTuple):
+    mean: float
+    worst: float  # of the markets
 
 
 Recipes = dict[str, Recipe]  # by strategy, the default first
-FLAT_REWARD = Recipe("reward", 0.0)  # the control that shows what rank-irl owes to its reward
-# With no reward to go by, a plan would crowd cabs into wherever the fleet idles. This one keeps the fleet's turns.
-AS_THE_FLEET = Recipe("fleet", 0.0)
 
 
 def default_recipes(settings: TrainSettings, has_signal: bool) -> Recipes:
     weight = REWARD_WEIGHT * has_signal if settings.reward_weight is None else settings.reward_weight
+    temperature = settings.temperature or TEMPERATURES_MIN[0]
+    # With no reward to go by, rank-irl would crowd cabs into wherever the fleet idles.
+    alone = (REWARD_WEIGHT_ALONE, temperature) if has_signal else (0.0, TEMPERATURES_MIN[-1])
     return {
-        "combined": Recipe("counts", weight),
-        "demand": Recipe("counts", 0.0),
-        "rank-irl": Recipe("reward", REWARD_WEIGHT_ALONE) if has_signal else AS_THE_FLEET,
+        "combined": Recipe("counts", weight, temperature),
+        "demand": Recipe("counts", 0.0, temperature),
+        "rank-irl": Recipe("reward", *alone),
     }
 
 
-def temperature_of(settings: TrainSettings) -> float:
-    return settings.temperature or TEMPERATURE_MIN
+def safer_recipes(recipes: Recipes, gains: Mapping[str, Gain], settings: TrainSettings) -> Recipes:
+    """New recipes for the strategies that lose, as far as any is left. What the user has set stays."""
+    safer = {}
+    for name, recipe in recipes.items():
+        warmer = [one for one in TEMPERATURES_MIN if one > recipe.temperature_min and not settings.temperature]
+        if warmer and (gains[name].mean < 0 or gains[name].worst < -MAX_MARKET_LOSS):
+            safer[name] = recipe._replace(temperature_min=warmer[0])
+    is_open = recipes["combined"].reward_weight and settings.reward_weight is None
+    if is_open and ("combined" in safer or gains["combined"].mean < gains["demand"].mean - MAX_WEIGHT_LOSS):
+        safer["combined"] = (recipes | safer)["demand"]
+    return safer

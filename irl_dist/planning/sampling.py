@@ -18,9 +18,9 @@ def uniform(counter: int) -> float:
 @kernel(inline="always")
 def draw_turn(turn_start: Ints, policy: Floats, road: int, draw: float) -> int:
     """The turn from `road` that a draw in (0, 1) selects, or -1 at a dead end. `policy` is one slot's [turns]."""
-    chosen = -1
+    chosen = np.int64(-1)
     # With no early exit and no signed index, this compiles to a loop without a branch for the draw to mispredict.
     for turn in range(np.uint64(turn_start[road]), np.uint64(turn_start[road + 1])):
         chosen = np.int64(turn) if (draw > 0) & (policy[turn] > 0) else chosen
         draw -= policy[turn]
-    return chosen
+    return int(chosen)

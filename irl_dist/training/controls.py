@@ -7,7 +7,7 @@ import numpy as np
 from irl_dist.distributed.pool import Pool
 from irl_dist.fleet.calendar import Calendar, Policy
 from irl_dist.planning.paper import plan_greedily
-from irl_dist.planning.recipes import FLAT_REWARD
+from irl_dist.planning.recipes import TEMPERATURES_MIN, Recipe
 from irl_dist.settings.training import TrainSettings
 from irl_dist.store.edition import Edition
 from irl_dist.training.candidate import streets_of
@@ -18,7 +18,9 @@ from irl_dist.training.regions import Material, Regions
 
 def flat_reward(pool: Pool, edition: Edition) -> Policy:
     """What rank-irl would advise if its reward were the same on every road."""
-    activity = edition.activity
+    activity, own = edition.activity, edition.details["recipes"]["rank-irl"]
+    # Other planners meant something else by a temperature.
+    flat = Recipe("reward", 0.0, own["temperatures"][0] if edition.live("rank-irl") else TEMPERATURES_MIN[0])
     material = Material(
         edition.days, activity, edition.streets, edition.fine_calendar, np.zeros(len(activity.days), int)
     )
@@ -26,7 +28,7 @@ def flat_reward(pool: Pool, edition: Edition) -> Policy:
     def step() -> Policy:
         regions = Regions(pool, material, [])
         regions.estimate(np.ones(1, bool))
-        plan_strategies(regions, replace(edition.settings, preset=None), {"flat": FLAT_REWARD}, nu=1)
+        plan_strategies(regions, replace(edition.settings, preset=None), {"flat": flat}, nu=1)
         return Policy(collect_policy(regions, "flat"), edition.fine_calendar)
 
     return pool.run(step)

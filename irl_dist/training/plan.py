@@ -12,7 +12,7 @@ from irl_dist.learning.long_waits import extra_minutes, true_minutes
 from irl_dist.learning.passengers import expected_passengers
 from irl_dist.planning.equilibrium import ROUNDS, Plan, Problem, expected_minutes, plan_region
 from irl_dist.planning.paper import plan_greedily
-from irl_dist.planning.recipes import AS_THE_FLEET, Recipe, Recipes, temperature_of
+from irl_dist.planning.recipes import Recipe, Recipes
 from irl_dist.roads.partition import Exchange
 from irl_dist.settings.training import TrainSettings
 from irl_dist.store.edition import LiveDemand, Strategy
@@ -41,17 +41,13 @@ def plan_strategies(
     if settings.preset:
         reward = regions.by_road(regions.run(_all_day_reward, nu))
         regions.run(_adopt, "rank-irl", *plan_greedily(streets, reward))
-        return {"rank-irl": Recipe("reward", 1.0).described(0.0) | {"source": "paper", "residual": 0.0, "exchanges": 0}}
+        return {
+            "rank-irl": Recipe("reward", 1.0, 0.0).described() | {"source": "paper", "residual": 0.0, "exchanges": 0}
+        }
     width = VECTOR_COLUMNS * max(1, CELLS_AT_ONCE // len(streets.network) // VECTOR_COLUMNS)
     slots = np.arange(len(calendar)) if slots is None else slots
-    temperature = temperature_of(settings)
-    planned = {name: recipe for name, recipe in recipes.items() if recipe != AS_THE_FLEET}
-    residuals = regions.run(_plan, planned, nu, slots, width, settings.planned_adoption, temperature)[0]
-    return {
-        name: recipe.described(temperature)
-        | {"residual": residuals.get(name, 0.0), "exchanges": ROUNDS * (name in planned)}
-        for name, recipe in recipes.items()
-    }
+    residuals = regions.run(_plan, recipes, nu, slots, width, settings.planned_adoption)[0]
+    return {name: one.described() | {"residual": residuals[name], "exchanges": ROUNDS} for name, one in recipes.items()}
 
 
 def collect_policy(regions: Regions, name: str) -> Floats:
@@ -77,11 +73,8 @@ def collect_reward(regions: Regions, nu: float) -> Floats:
 
 def collect_plans(regions: Regions, facts: dict[str, dict[str, Any]], waits: Waits) -> Planned:
     strategies, live, expected = {}, {}, collect_expected(regions, facts, waits)
-    for name, own in facts.items():
-        is_planned = own["source"] != AS_THE_FLEET.source
-        value_min, *demand = (
-            regions.by_road(regions.run(_by_road, name)).swapaxes(0, 1) if is_planned else [expected[name]]
-        )
+    for name in facts:
+        value_min, *demand = regions.by_road(regions.run(_by_road, name)).swapaxes(0, 1)
         strategies[name] = Strategy(-value_min, expected[name], collect_policy(regions, name))
         if demand:
             live[name] = LiveDemand(*demand)
@@ -90,7 +83,7 @@ def collect_plans(regions: Regions, facts: dict[str, dict[str, Any]], waits: Wai
 
 
 def _plan(
-    state: RegionState, recipes: Recipes, nu: float, slots: Ints, width: int, adoption: float, temperature_min: float
+    state: RegionState, recipes: Recipes, nu: float, slots: Ints, width: int, adoption: float
 ) -> Exchange[dict[str, float]]:
     """The slots of all recipes are columns of one problem, so that they share each exchange."""
     (minutes, _), fleet, rates, coarse = state.estimates
@@ -99,13 +92,14 @@ def _plan(
     arrivals = [expected_passengers(rates, one.source == "counts", one.reward_weight * reward) for one in distinct]
     hails, boardings = (np.hstack([rate[:, slots] for rate in kind]) for kind in zip(*arrivals, strict=True))
     slot, parts = np.tile(slots, len(distinct)), []
+    temperature_min = np.repeat([one.temperature_min for one in distinct], len(slots))
     for first in range(0, len(slot), width):
         # The last column is repeated to fill a vector, which is quicker than a scalar remainder.
         count = min(width, len(slot) - first)
         own = np.minimum(first + np.arange(count + -count % VECTOR_COLUMNS), len(slot) - 1)
         usual = (by_slot[:, slot[own]] for by_slot in (minutes, rates.passes, rates.drop_offs))
         problem = Problem(*usual, hails[:, own], boardings[:, own], fleet[:, slot[own]])  # type: ignore[call-arg]
-        parts.append((yield from plan_region(state.region, problem, adoption, temperature_min)))
+        parts.append((yield from plan_region(state.region, problem, adoption, temperature_min[own])))
     whole = [np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)]
     column = np.minimum(np.searchsorted(slots, np.arange(len(coarse))), len(slots) - 1)
     state.plans = {
@@ -123,11 +117,7 @@ def _adopt(state: RegionState, name: str, value: Floats, probability: Floats) ->
 
 
 def _policy(state: RegionState, name: str) -> Floats:
-    """A strategy that was not planned takes the fleet's turns, as far as they may be advised."""
-    if name in state.plans:
-        return state.plans[name].probability
-    region, fleet = state.region, state.estimates.fleet
-    return fleet if name == "fleet" else region.as_policy(fleet * region.advised_turn[:, None])
+    return state.estimates.fleet if name == "fleet" else state.plans[name].probability
 
 
 def _expect(state: RegionState, name: str) -> Exchange[Floats]:

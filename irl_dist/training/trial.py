@@ -26,7 +26,7 @@ from irl_dist.judging.market import QUARTER_MIN, Sums
 from irl_dist.judging.markets import Markets
 from irl_dist.learning.demand import observed_demand
 from irl_dist.learning.demonstrators import rank_thirds
-from irl_dist.planning.recipes import Recipes, default_recipes
+from irl_dist.planning.recipes import Gain, Recipes, default_recipes, safer_recipes
 from irl_dist.settings.training import TrainSettings
 from irl_dist.training.periods import FITTING, SCORING, TUNING
 from irl_dist.training.plan import collect_expected, collect_policy, plan_strategies
@@ -36,10 +36,13 @@ from irl_dist.training.regions import Material, Regions
 NUS = (1.0, 0.9)  # Below that, the ranks of the busiest regions overlap.
 MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen stints better than chance
 MIN_NU_LEAD_Z = 0.5  # A lower ν costs time every night, so it must order them this much better.
-MAX_WEIGHT_LOSS = 0.015  # of gain: thrice the noise. The reward's weight helps few followers, so it may cost this.
 QUARTER_S, OUTLASTING_S = 60 * QUARTER_MIN, 3600  # A duty ends within about this of its last real search.
 MARKET_SEARCHES = 6_000  # by followers, in each market; their mean then has a noise of about a point
 LONE_SEARCHES = 60_000  # a noise of about 0.2 points
+NO_SIGNAL = (
+    "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
+    "It gets no weight, and rank-irl keeps to the fleet's habits."
+)
 
 Rows = dict[str, list[dict[str, Any]]]
 
@@ -52,11 +55,11 @@ class Tuned(NamedTuple):
 
 
 def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ranked, waits: Waits) -> Tuned:
-    """The tuning days choose ν and whether the reward counts. The scoring days can only veto its weight.
+    """The tuning days choose ν and whether the reward counts. The scoring days can only make a strategy safer.
 
     `ranked` is of the fitting days.
     """
-    material, notes = regions.material, []
+    material, adoption = regions.material, settings.planned_adoption
     regions.estimate(regions.periods == FITTING)
     fleet = Policy(collect_policy(regions, "fleet"), material.calendar)
     counts = regions.counts(regions.periods == SCORING)
@@ -67,24 +70,23 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
         forecasts = meanwhile.submit(check_forecasts, unseen, material.streets.network, material.calendar, expected_min)
         nu, orders = _choose_nu(regions, settings, ranked)
         has_signal = (orders[nu][TUNING]["z"] or 0) >= MIN_SIGNAL_Z
-        recipes = default_recipes(settings, has_signal)
-        planned = plan_strategies(regions, settings, recipes, nu, _scored_slots(material))
-        policies = {name: Policy(collect_policy(regions, name), material.calendar) for name in planned}
-        markets, judge = opened.result()
-        alone = meanwhile.submit(judge.score, material.streets, policies | {"fleet": fleet}, LONE_SEARCHES)
-        default, adoption = next(iter(policies)), settings.planned_adoption
-        shares = dict.fromkeys(policies, sorted({*USUAL_SHARES, adoption}))
-        shares[default] = sorted({*shares[default], min(PILOT_CABS / markets.cabs, 1)})
-        usual, rows = _score(pool, markets, policies, shares)
-    table = alone.result()
-    if not has_signal and not settings.preset:
-        notes.append(
-            "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
-            "It gets no weight, and rank-irl keeps to the fleet's turns."
-        )
-    elif settings.reward_weight is None and not settings.preset and _weight_loses(rows, adoption):
-        recipes["combined"], table["combined"] = recipes["demand"], table["demand"]
-        rows |= _score(pool, markets, {"combined": policies["demand"]}, shares)[1]
+        recipes = first = due = default_recipes(settings, has_signal)
+        policies: dict[str, Policy] = {}
+        rows: Rows = {}
+        while due:
+            planned = plan_strategies(regions, settings, due, nu, _scored_slots(material))
+            policies |= {name: Policy(collect_policy(regions, name), material.calendar) for name in planned}
+            (markets, judge), default = opened.result(), next(iter(policies))
+            alone = meanwhile.submit(judge.score, material.streets, policies | {"fleet": fleet}, LONE_SEARCHES)
+            shares = dict.fromkeys(policies, sorted({*USUAL_SHARES, adoption}))
+            shares[default] = sorted({*shares[default], min(PILOT_CABS / markets.cabs, 1)})
+            usual, scored = _score(pool, markets, {name: policies[name] for name in planned}, shares)
+            rows |= scored
+            due = {} if settings.preset else safer_recipes(recipes, _gains(rows, adoption), settings)
+            recipes = recipes | due
+    table, notes = alone.result(), [] if has_signal or settings.preset else [NO_SIGNAL]
+    if held_back := [name for name, one in recipes.items() if one.temperature_min > first[name].temperature_min]:
+        notes.append(f"These lost in the trial, and now keep closer to the fleet's habits: {', '.join(held_back)}.")
     trial = {
         "gain": table[default]["gain"],
         "gain_interval": table[default]["gain_interval"],
@@ -132,12 +134,9 @@ def _scored_slots(material: Material) -> Ints:
     return np.unique(material.calendar.slots((begins_s[:, None] + np.arange(0, OUTLASTING_S, QUARTER_S)).ravel()))
 
 
-def _weight_loses(rows: Rows, adoption: float) -> bool:
-    weighted, plain = (
-        next(row["followers"]["gain"] or 0 for row in rows[name] if row["share"] == adoption)
-        for name in ("combined", "demand")
-    )
-    return bool(weighted < plain - MAX_WEIGHT_LOSS)
+def _gains(rows: Rows, share: float) -> dict[str, Gain]:
+    followers = {name: next(row["followers"] for row in own if row["share"] == share) for name, own in rows.items()}
+    return {name: Gain(one["gain"] or 0, min(one["gain_range"] or [0])) for name, one in followers.items()}
 
 
 def _score(

@@ -63,8 +63,17 @@ def test_under_shuffled_ranks_the_reward_loses_the_demand_and_gets_no_weight(cit
     assert not summary["trial"]["ranks_carry_signal"]
     assert "no signal" in summary["notes"][0]
     assert not any(summary["recipes"]["combined"]["reward_weights"])
-    assert abs(summary["trial"]["strategies"]["rank-irl"]["gain"]) < 0.02
-    assert edition.live("rank-irl") is None
+    assert not any(summary["recipes"]["rank-irl"]["reward_weights"])
+    assert summary["trial"]["markets"]["strategies"]["rank-irl"][-1]["fleet"]["gain"] > 0
+
+
+def test_in_a_dense_fleet_a_strategy_that_loses_is_held_closer_to_the_habits(local_ray, tmp_path):
+    city = simulate_city(tmp_path, blocks=16, cabs=120, days=5, weekdays_only=True)
+    summary = train(city.traces, city.roads, tmp_path / "store", timezone=city.timezone)
+    assert summary["recipes"]["rank-irl"]["temperatures"] > summary["recipes"]["demand"]["temperatures"]
+    assert "rank-irl" in summary["notes"][-1]
+    rows = summary["trial"]["markets"]["strategies"]
+    assert all(row["followers"]["gain"] > 0 for own in rows.values() for row in own)
 
 
 def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store):
