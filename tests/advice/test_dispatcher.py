@@ -205,7 +205,7 @@ def test_ever_new_cabs_leave_no_entry_and_no_claim_behind(fleet):
         fleet.put(cabs, (cabs + tick // 2) % 190, NOW + 90 * tick, occupied=(cabs + tick) % 5 == 0)
         fleet.routes(cabs)
     assert 30 + 3 * 40 <= len(fleet.dispatcher.snapshot().vehicles) <= 30 + 3 * 42
-    cabs, stops, junctions, claims = fleet.dispatcher._roster.state
+    cabs, stops, junctions, claims, _ = fleet.dispatcher._roster.state
     heads = fleet.network.head[
         stops["road"][spans(ROUTE_ROADS * np.arange(len(cabs)) + cabs["step"], cabs["stops"] - cabs["step"])]
     ]

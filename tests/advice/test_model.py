@@ -46,11 +46,13 @@ def test_the_heading_picks_the_side_of_the_street(model, network):
     assert found == network.attributes["edge_id"].take([road, network.reverse[road]]).to_pylist()
 
 
-def test_a_vehicle_id_samples_a_repeatable_route_and_cabs_spread_out(model, city):
-    lon, lat = city.depots[0]
-    routes = [tuple(ids(model.advise(lat, lon, TIME, vehicle=f"cab{cab}"))) for cab in [*range(30), 0]]
-    assert routes[0] == routes[-1]
-    assert len(set(routes)) >= 3
+def test_a_vehicle_id_samples_a_repeatable_route_and_cabs_spread_out(model, network):
+    ways = []
+    for lat, lon in zip(network.mid_lat[::200], network.mid_lon[::200], strict=True):
+        routes = [tuple(ids(model.advise(lat, lon, TIME, vehicle=f"cab{cab}"))) for cab in [*range(30), 0]]
+        assert routes[0] == routes[-1]
+        ways.append(len(set(routes)))
+    assert np.median(ways) >= 3
 
 
 def test_the_batch_form_agrees_with_single_calls_and_marks_far_points(model, network):
@@ -69,10 +71,13 @@ def test_the_batch_form_agrees_with_single_calls_and_marks_far_points(model, net
 def test_expected_minutes_agree_with_simulated_searches(city_store):
     edition = Edition.open(city_store)
     starts = Starts(roads := np.arange(0, len(edition.network), 9), *np.full((2, len(roads)), 5))
-    for name in ("combined", "fleet"):
-        strategy, forecast = edition.strategy(name), edition.forecast
+    forecast, beyond_cruising = edition.forecast, []
+    for strategy in map(edition.strategy, ("combined", "fleet")):
         world = World.of(edition.network, forecast.minutes, forecast.chance, strategy.probability)
-        assert strategy.expected_min[roads, 5] == pytest.approx(simulate(world, starts, 600_000).minutes, rel=0.2)
+        beyond_cruising.append(strategy.expected_min[roads, 5] - simulate(world, starts, 600_000).minutes)
+    # Breaks and queues add the same to every strategy.
+    assert beyond_cruising[0] == pytest.approx(beyond_cruising[1], abs=0.6)
+    assert 0 < beyond_cruising[1].mean() < 1.5
 
 
 def test_advice_at_the_citys_stand_is_to_wait(model, city):

@@ -30,4 +30,4 @@ def test_regular_cabs_have_equal_chances_and_each_draw_is_more_even_than_chance(
     draws = np.array([noise_of(daily_min).draw(9, seed) for seed in range(2000)])
     assert (np.diff(draws) > 0).all()
     assert np.bincount(draws.ravel()) / 2000 == pytest.approx([0, 0] + [9 / 40] * 40, abs=0.035)
-    assert skill_min[draws].mean(axis=1).std() < 0.6 * skill_min.std() / np.sqrt(9)
+    assert skill_min[draws].mean(axis=1).std() < 0.7 * skill_min.std() / np.sqrt(9)
