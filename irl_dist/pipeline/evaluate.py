@@ -84,18 +84,17 @@ def evaluate(
         piloted = _pilot(edition, days, advice, os.fspath(pilot), first, notes) if pilot and first else None
         with steps("Planning the controls"):
             controls = _controls(pool, edition, notes) | baselines(edition)
-    policies = {name: edition.policy(name) for name in edition.strategies} | controls
+        policies = {name: edition.policy(name) for name in edition.strategies} | controls
+        rivals = {name: policy for name, policy in policies.items() if name != "fleet" or strategy == "fleet"}
+        shares = _shares(asked, unseen, rivals, strategy)
+        with steps("Dispatching live"):
+            live = live_rows(unseen, strategy, shares[strategy], asked.live_days, run_all=pool.map)
     with steps("Simulating"):
         strategies = unseen.alone(policies)
     with steps("Replaying"):
-        rivals = {name: policy for name, policy in policies.items() if name != "fleet" or strategy == "fleet"}
-        shares = _shares(asked, unseen, rivals, strategy)
         markets = unseen.in_markets(rivals, shares, strategy)
+        markets["strategies"] |= {"live": live} if live else {}
         competition, replay = replay_real_passengers(unseen.markets, edition.network, advice, MARKET_SEARCHES)
-    if asked.live_days:
-        with steps("Dispatching live"):
-            if live := live_rows(unseen, strategy, shares[strategy], asked.live_days):
-                markets["strategies"]["live"] = live
     with steps("Checking real searches"):
         agreement, ordering, forecasts = unseen.agreement(advice), unseen.ordering(), unseen.forecasts()
     if len(dates) < 2:

@@ -14,8 +14,7 @@ from irl_dist.distributed.connection import launch
 from irl_dist.errors import InputError
 from irl_dist.experiments.city import simulate_city
 from irl_dist.experiments.demo import reward_against_demand
-from irl_dist.planning.recipes import default_recipes
-from irl_dist.planning.recipes import TEMPERATURES_MIN
+from irl_dist.planning.recipes import TEMPERATURES_MIN, default_recipes
 from irl_dist.store.edition import Edition
 from irl_dist.training import plan as planning
 from irl_dist.training import rank as ranking
