@@ -1,4 +1,4 @@
-"""Reruns every figure in the docs, one benchmark at a time. It takes about an hour, and needs an idle machine."""
+"""Reruns every figure in the docs, one benchmark at a time. It takes about two hours, and needs an idle machine."""
 
 import argparse
 import subprocess
@@ -7,7 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks import data
 from benchmarks.advice import split_logs
+from benchmarks.process import SAN_FRANCISCO
 
 
 def main() -> None:
@@ -16,8 +18,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, (_, late) = Path(name), split_logs()
         store, features, page = folder / "default", folder / "features", folder / "report.html"
+        (traces, roads), whole = data.san_francisco(), folder / "whole"
         commands = [
             ["benchmarks.advice", "--out", folder],
+            ["irl_dist", "train", "--traces", traces, "--roads", roads, *SAN_FRANCISCO, "--out", whole],
+            ["benchmarks.live", store, whole],
+            ["benchmarks.directions", store],
+            ["benchmarks.coaching", whole],
+            ["benchmarks.pilot", whole],
             ["benchmarks.fleet_sizes"],
             ["benchmarks.train"],
             ["benchmarks.parallel"],
@@ -38,6 +46,7 @@ def main() -> None:
             ["benchmarks.mdp"],
             ["benchmarks.routes", store, late],
             ["benchmarks.service", store],
+            ["benchmarks.dispatcher", store],
             ["benchmarks.explain_library"],
             ["benchmarks.place_and_time"],
             ["irl_dist", "explain", store],

@@ -1,51 +1,49 @@
-"""San Francisco's advice, trained on all but its last five days and scored on those five."""
+"""San Francisco's advice, scored on its last five days and trained on the others; and the same for six days between."""
 
 import argparse
 import tempfile
-from datetime import timedelta
+from datetime import date
 from pathlib import Path
 
 from benchmarks import data
 from benchmarks.process import IRL_DIST, SAN_FRANCISCO, measure
 from irl_dist.traces.days import ServiceDays
 
-LATER_DAYS = 5
+LAST_DAYS = date(2008, 5, 30), date(2008, 6, 3)
+UNTUNED_DAYS = date(2008, 5, 24), date(2008, 5, 29)  # No constant was chosen by its score on these.
 
 
-def split_logs() -> tuple[Path, Path]:
-    """The logs before their last five service days, and those days."""
-    early, late = data.CACHE / "early", data.CACHE / "late"
-    if not late.exists():
+def split_logs(scored: tuple[date, date] = LAST_DAYS) -> tuple[Path, Path]:
+    """The logs of the other service days, and those from the first to the last of these."""
+    others, own = (data.CACHE / f"{name}-{scored[0]}" for name in ("trained", "scored"))
+    if not own.exists():
         logs = {log.name: log.read_text().splitlines(keepends=True) for log in data.san_francisco()[0].iterdir()}
         days = ServiceDays(SAN_FRANCISCO[-1], 3)
-        last = days.day_of(1000 * max(int(lines[0].split()[-1]) for lines in logs.values() if lines))
-        cut_s = days.bounds_ms(last - timedelta(LATER_DAYS - 1))[0] / 1000
-        for folder in (early, late):
+        seconds = range(days.bounds_ms(scored[0])[0] // 1000, days.bounds_ms(scored[1])[1] // 1000)
+        for folder in (others, own):
             folder.mkdir(exist_ok=True)
             for name, lines in logs.items():
-                if own := [line for line in lines if (int(line.split()[-1]) < cut_s) == (folder is early)]:
-                    (folder / name).write_text("".join(own))
-    return early, late
+                if kept := [line for line in lines if (int(line.split()[-1]) in seconds) == (folder is own)]:
+                    (folder / name).write_text("".join(kept))
+    return others, own
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="keep the stores here")
-    (early, late), roads = split_logs(), ("--roads", data.san_francisco()[1])
+    roads = "--roads", data.san_francisco()[1]
     cases = {
-        "default": roads,
-        "tenth": (*roads, "--adoption", 0.1),
-        "traced": (),
+        "default": (LAST_DAYS, roads),
+        "untuned": (UNTUNED_DAYS, roads),
+        "tenth": (LAST_DAYS, (*roads, "--adoption", 0.1)),
+        "traced": (LAST_DAYS, ()),
     }
     with tempfile.TemporaryDirectory() as scratch:
-        for name, flags in cases.items():
-            store = (parser.parse_args().out or Path(scratch)) / name
-            measure(*IRL_DIST, "train", "--traces", early, "--out", store, *SAN_FRANCISCO, *flags)
-            scores = measure(*IRL_DIST, "evaluate", store, "--traces", late, *SAN_FRANCISCO[:2]).output
-            print(
-                f"== {name}: train {' '.join(map(str, flags[2:])) if flags else 'with no --roads'}\n{scores}",
-                flush=True,
-            )
+        for name, (days, flags) in cases.items():
+            store, (trained, scored) = (parser.parse_args().out or Path(scratch)) / name, split_logs(days)
+            measure(*IRL_DIST, "train", "--traces", trained, "--out", store, *SAN_FRANCISCO, *flags)
+            live = "--live-days", 6 * (name == "untuned")
+            print(f"== {name}", measure(*IRL_DIST, "evaluate", store, "--traces", scored, *live).output, sep="\n")
 
 
 if __name__ == "__main__":

@@ -2,14 +2,12 @@
 
 import argparse
 import json
-import os
 import shutil
 import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
@@ -92,6 +90,9 @@ def cases(logs: Logs, store: Path, out: Path) -> dict[str, Case]:
         },
         "explain": (f"{store}", lambda: irl_dist.explain(store)),
         "report": (f"{store} --out={out}/a.html", lambda: irl_dist.write_report(store, out / "a.html")),
+        "drivers": (f"{store} --out={out}", lambda: irl_dist.drivers(store, out)),
+        "pilot": (f"{store} --cabs=10", lambda: irl_dist.pilot(store, 10)),
+        "status": (f"{store} --max-age-days=100000", lambda: irl_dist.status(store)),
         "versions": (f"{store}", lambda: irl_dist.list_versions(store)),
         "rollback": (
             f"{store} {(first := Edition.open(store).version.previous)}",
@@ -109,10 +110,10 @@ def time_modes(command: str, case: Case, out: Path) -> list[str]:
         out.mkdir()
 
     seconds = []
-    with tempfile.TemporaryDirectory() as kernels, patch.dict(os.environ, NUMBA_CACHE_DIR=kernels):
+    with tempfile.TemporaryDirectory() as kernels:
         for _ in ("cold", "warm"):
             afresh()
-            seconds.append(f"{measure(*words).seconds:.2f}")
+            seconds.append(f"{measure('env', f'NUMBA_CACHE_DIR={kernels}', *words).seconds:.2f}")
     called = ""
     for _ in range(2 if function else 0):
         afresh()

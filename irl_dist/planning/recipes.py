@@ -9,7 +9,7 @@ from irl_dist.settings.training import TrainSettings
 TEMPERATURES_MIN = (0.12, 1.2, 120.0)
 # Both are the logarithm of demand for one standard deviation of reward. More helps a few cabs and harms a fleet.
 REWARD_WEIGHT = 0.1  # beside counted pickups
-REWARD_WEIGHT_ALONE = 0.3  # in their place
+REWARD_WEIGHT_ALONE = 0.35  # in their place
 MAX_WEIGHT_LOSS = 0.015  # of gain: thrice the noise. The reward's weight helps few followers, so it may cost this.
 MAX_MARKET_LOSS = 0.015  # in one market, which is about twice its noise
 
