@@ -1,6 +1,5 @@
 """The evidence that every training brings: a model fitted without its last days, tuned and scored on them."""
 
-from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -12,17 +11,10 @@ from irl_dist.fleet.calendar import Policy
 from irl_dist.fleet.counts import Counts
 from irl_dist.fleet.waits import Waits
 from irl_dist.judging.forecasts import check_forecasts
-from irl_dist.judging.gains import (
-    PILOT_CABS,
-    USUAL_SHARES,
-    describe_markets,
-    drive_advised,
-    drive_unadvised,
-    gain_rows,
-)
+from irl_dist.judging.gains import PILOT_CABS, USUAL_SHARES, describe_markets
 from irl_dist.judging.intervals import ordering
 from irl_dist.judging.lone_cab import Judge
-from irl_dist.judging.market import QUARTER_MIN, Sums
+from irl_dist.judging.market import QUARTER_MIN
 from irl_dist.judging.markets import Markets
 from irl_dist.learning.demand import observed_demand
 from irl_dist.learning.demonstrators import rank_thirds
@@ -32,19 +24,17 @@ from irl_dist.training.periods import FITTING, SCORING, TUNING
 from irl_dist.training.plan import collect_expected, collect_policy, plan_strategies
 from irl_dist.training.rank import Ranked
 from irl_dist.training.regions import Material, Regions
+from irl_dist.training.replays import Replays, Rows
 
 NUS = (1.0, 0.9)  # Below that, the ranks of the busiest regions overlap.
 MIN_SIGNAL_Z = 2.0  # standard errors by which the reward must order unseen stints better than chance
 MIN_NU_LEAD_Z = 0.5  # A lower ν costs time every night, so it must order them this much better.
 QUARTER_S, OUTLASTING_S = 60 * QUARTER_MIN, 3600  # A duty ends within about this of its last real search.
-MARKET_SEARCHES = 6_000  # by followers, in each market; their mean then has a noise of about a point
 LONE_SEARCHES = 60_000  # a noise of about 0.2 points
 NO_SIGNAL = (
     "The ranks carry no signal: their reward orders unseen shifts no better than chance. "
     "It gets no weight, and rank-irl keeps to the fleet's habits."
 )
-
-Rows = dict[str, list[dict[str, Any]]]
 
 
 class Tuned(NamedTuple):
@@ -72,18 +62,20 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
         has_signal = (orders[nu][TUNING]["z"] or 0) >= MIN_SIGNAL_Z
         recipes = first = due = default_recipes(settings, has_signal)
         policies: dict[str, Policy] = {}
-        rows: Rows = {}
+        replays = None
         while due:
             planned = plan_strategies(regions, settings, due, nu, _scored_slots(material))
             policies |= {name: Policy(collect_policy(regions, name), material.calendar) for name in planned}
-            (markets, judge), default = opened.result(), next(iter(policies))
-            alone = meanwhile.submit(judge.score, material.streets, policies | {"fleet": fleet}, LONE_SEARCHES)
-            shares = dict.fromkeys(policies, sorted({*USUAL_SHARES, adoption}))
-            shares[default] = sorted({*shares[default], min(PILOT_CABS / markets.cabs, 1)})
-            usual, scored = _score(pool, markets, {name: policies[name] for name in planned}, shares)
-            rows |= scored
-            due = {} if settings.preset else safer_recipes(recipes, _gains(rows, adoption), settings)
+            replays = replays or Replays(pool, opened.result()[0])
+            gains = _gains(replays.rows(recipes, policies, dict.fromkeys(policies, (adoption,))))
+            due = {} if settings.preset else safer_recipes(recipes, gains, settings)
             recipes = recipes | due
+        assert replays
+        (markets, judge), default = opened.result(), next(iter(policies))
+        alone = meanwhile.submit(judge.score, material.streets, policies | {"fleet": fleet}, LONE_SEARCHES)
+        shares = dict.fromkeys(policies, sorted({*USUAL_SHARES, adoption}))
+        shares[default] = sorted({*shares[default], min(PILOT_CABS / markets.cabs, 1)})
+        rows = replays.rows(recipes, policies, shares)
     table, notes = alone.result(), [] if has_signal or settings.preset else [NO_SIGNAL]
     if held_back := [name for name, one in recipes.items() if one.temperature_min > first[name].temperature_min]:
         notes.append(f"These lost in the trial, and now keep closer to the fleet's habits: {', '.join(held_back)}.")
@@ -100,7 +92,7 @@ def run_trial(pool: Pool, regions: Regions, settings: TrainSettings, ranked: Ran
         "ordering_by_nu": {str(one): order[TUNING]["share_in_order"] for one, order in orders.items()},
         "strategies": table,
         "forecasts": forecasts.result(),
-        "markets": describe_markets(markets, usual, rows, default, adoption),
+        "markets": describe_markets(markets, replays.usual, rows, default, adoption),
     }
     return Tuned(recipes, nu, trial, notes)
 
@@ -134,29 +126,6 @@ def _scored_slots(material: Material) -> Ints:
     return np.unique(material.calendar.slots((begins_s[:, None] + np.arange(0, OUTLASTING_S, QUARTER_S)).ravel()))
 
 
-def _gains(rows: Rows, share: float) -> dict[str, Gain]:
-    followers = {name: next(row["followers"] for row in own if row["share"] == share) for name, own in rows.items()}
+def _gains(rows: Rows) -> dict[str, Gain]:
+    followers = {name: row["followers"] for name, (row,) in rows.items()}
     return {name: Gain(one["gain"] or 0, min(one["gain_range"] or [0])) for name, one in followers.items()}
-
-
-def _score(
-    pool: Pool, markets: Markets, policies: dict[str, Policy], shares: Mapping[str, Sequence[float]]
-) -> tuple[dict[str, Sums], Rows]:
-    """Each market with nobody following, and each policy's gains at its shares."""
-    shared = {name: pool.share(policy) for name, policy in policies.items()} | {"": None}
-    shared_markets = pool.share(markets)
-    calls = {
-        (name, one): (shared_markets, one, shared[name], shares.get(name)) for name in shared for one in markets.by_name
-    }
-    driven = dict(pool.each(_drive, calls))
-    usual, *advised = ({one: driven[name, one] for one in markets.by_name} for name in ("", *policies))
-    return usual, {
-        name: gain_rows(markets, usual, own, shares[name], MARKET_SEARCHES)
-        for name, own in zip(policies, advised, strict=True)
-    }
-
-
-def _drive(markets: Markets, name: str, policy: Policy | None, shares: Sequence[float]) -> Any:
-    if policy is None:
-        return drive_unadvised(markets, name, MARKET_SEARCHES)
-    return drive_advised(markets, name, policy, shares, MARKET_SEARCHES)
