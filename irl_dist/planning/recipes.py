@@ -46,6 +46,16 @@ def default_recipes(settings: TrainSettings, has_signal: bool) -> Recipes:
     }
 
 
+def untested_recipes(settings: TrainSettings) -> Recipes:
+    """With no trial to show a loss, each strategy starts as cautious as a dense fleet needs it to be."""
+    counted = Recipe("counts", 0.0, settings.temperature or TEMPERATURES_MIN[1])
+    return {
+        "combined": counted._replace(reward_weight=settings.reward_weight or 0.0),
+        "demand": counted,
+        "rank-irl": Recipe("reward", REWARD_WEIGHT_ALONE, settings.temperature or TEMPERATURES_MIN[-1]),
+    }
+
+
 def safer_recipes(recipes: Recipes, gains: Mapping[str, Gain], settings: TrainSettings) -> Recipes:
     """New recipes for the strategies that lose, as far as any is left. What the user has set stays."""
     safer = {}

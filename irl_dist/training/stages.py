@@ -12,7 +12,7 @@ from irl_dist.fleet.waits import Waits
 from irl_dist.fleet.week import split_slots
 from irl_dist.learning.demand import Demand
 from irl_dist.learning.reward import RegionFit
-from irl_dist.planning.recipes import default_recipes
+from irl_dist.planning.recipes import untested_recipes
 from irl_dist.progress import Steps
 from irl_dist.roads.streets import Streets
 from irl_dist.settings.training import TrainSettings
@@ -23,7 +23,7 @@ from irl_dist.training.rank import Ranked, rank_demonstrators
 from irl_dist.training.regions import Material, Regions
 from irl_dist.training.trial import Tuned, run_trial
 
-UNTESTED = f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the default settings are kept, untested."
+UNTESTED = f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the advice is untested, and so is planned cautiously."
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def learn(
     def in_regions() -> Learned:
         with steps("Fitting regions"):
             regions = Regions(pool, material, [ranked, *filter(None, [tried])])
-        choices = Tuned(default_recipes(settings, has_signal=True), ranked.ranking.nu, None, [UNTESTED])
+        choices = Tuned(untested_recipes(settings), ranked.ranking.nu, None, [UNTESTED])
         if tried:
             with steps("Trial"):
                 choices = run_trial(pool, regions, settings, tried, waits)

@@ -73,7 +73,8 @@ def test_in_a_dense_fleet_a_strategy_that_loses_is_held_closer_to_the_habits(loc
     assert summary["recipes"]["rank-irl"]["temperatures"] > [TEMPERATURES_MIN[0]]
     assert "rank-irl" in summary["notes"][-1]
     rows = summary["trial"]["markets"]["strategies"]
-    assert all(row["followers"]["gain"] > 0 for own in rows.values() for row in own)
+    # Such a fleet misses hardly any passenger, so all together can only break even.
+    assert all(own[0]["followers"]["gain"] > 0.05 and own[-1]["fleet"]["gain"] > -0.01 for own in rows.values())
 
 
 def test_rank_irl_knows_nothing_of_where_passengers_were_picked_up(city_store):

@@ -9,7 +9,7 @@ from irl_dist.store.tables import write_arrays
 from tests.report.browser import chromium
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     pytest.importorskip("playwright")
     if not shutil.which("chromium"):
