@@ -23,7 +23,7 @@ from irl_dist.training.rank import Ranked, rank_demonstrators
 from irl_dist.training.regions import Material, Regions
 from irl_dist.training.trial import Tuned, run_trial
 
-UNTESTED = f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the advice is untested, and so is planned cautiously."
+UNTESTED = f"Too little data for a trial, which needs {MIN_TRIAL_DAYS} days: the plan is untested, and cautious."
 
 
 @dataclass(frozen=True)

@@ -135,11 +135,12 @@ def test_a_nu_below_1_is_another_programme_that_also_finds_the_demand(city, city
     assert reward_against_demand(trimmed, city.demand) > 0.4
 
 
-def test_with_too_few_days_the_defaults_are_kept_and_it_says_so(city, retrain, tmp_path):
+def test_with_too_few_days_the_plan_is_cautious_and_it_says_so(city, retrain, tmp_path):
     (logs := tmp_path / "logs").mkdir()
     edition, summary = retrain(logs_of(city, city.days[:3], logs))
     assert summary["trial"] is None
-    assert "default settings" in summary["notes"][0]
+    assert "untested" in summary["notes"][0]
+    assert summary["recipes"]["combined"]["temperatures"] > [TEMPERATURES_MIN[0]]
     assert edition.strategies == ["combined", "demand", "rank-irl", "fleet"]
 
 
