@@ -1,22 +1,16 @@
 """The service's files in deploy/. tests/test_deploy.py has systemd verify every unit."""
 
-import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from http.client import HTTPConnection
 
 import pytest
 import yaml
 
 import irl_dist
-from tests.fixtures import ROOT, free_ports, wait_until
-from tests.service.running import TOKEN
-from tests.store.released import exit_code
+from tests.fixtures import ROOT
+from tests.service.running import TOKEN, serving
 
 UNIT = ROOT / "deploy/systemd/irl-dist-serve.service"
 DEPLOYMENT, SERVICE = yaml.safe_load_all((ROOT / "deploy/kubernetes/serve.yaml").read_text())
@@ -29,27 +23,15 @@ def unit_command(key):
 
 
 @pytest.mark.parametrize("command", [unit_command("ExecStart"), CONTAINER["command"]], ids=["systemd", "kubernetes"])
-def test_the_command_serves_the_probes_and_takes_the_secrets_token(command, store, monkeypatch):
-    def status(path, **headers):
-        with suppress(ConnectionRefusedError), closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-            connection.request("GET", path, headers=headers)
-            return connection.getresponse().status
-
-    def probe_and_stop():
-        wait_until(lambda: status("/"))
-        try:
-            paths = [CONTAINER[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "readiness", "liveness")]
-            return {*map(status, paths), status("/metrics", Authorization=f"Bearer {TOKEN}")}
-        finally:
-            os.kill(os.getpid(), signal.SIGTERM)
-
-    (_, verb, _, *flags), (port,) = command, free_ports(1)
-    (variable,) = [one["name"] for one in CONTAINER["env"] if "valueFrom" in one]
-    monkeypatch.setenv(variable, TOKEN)
-    with ThreadPoolExecutor(1) as pool:
-        probed = pool.submit(probe_and_stop)
-        assert exit_code(verb, store, *flags, "--host", "127.0.0.1", "--port", port) == 0
-    assert probed.result() == {200}
+def test_the_command_serves_the_probes_and_takes_the_secrets_token(command, store):
+    _, verb, _, *flags = command
+    assert (verb, [one["name"] for one in CONTAINER["env"] if "valueFrom" in one]) == ("serve", ["IRL_DIST_TOKEN"])
+    with serving(store, *flags, "--host", "127.0.0.1", "--port", 0) as service:
+        paths = [CONTAINER[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "readiness", "liveness")]
+        assert {service.ask(path, bearer=None).status for path in paths} == {200}
+        assert service.ask("/metrics").status == 200
+        service.process.terminate()
+        assert service.process.wait(30) == 0
 
 
 def test_the_unit_does_not_start_without_a_token():
