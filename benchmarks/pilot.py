@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("--pilots", type=int, default=200)
     asked = parser.parse_args()
     edition = Edition.open(asked.store)
-    activity = edition.days.activity(edition.calendar)
+    activity = edition.activity
     jobs, after = Jobs(activity, edition.network), np.arange(len(activity.days)) >= len(activity.days) - asked.days
     noise, rows = FleetNoise.of(activity, int((~after).sum())), []
     for cabs in asked.cabs:

@@ -210,7 +210,7 @@ def _write_features(edition: Edition, folder: Path) -> list[str]:
 
     from irl_dist.learning.reward import features_of
 
-    activity = edition.days.activity(edition.calendar)
+    activity = edition.activity
     demonstrators = edition.demonstrators(activity)
     first = demonstrators.first_run
     rows = {

@@ -60,7 +60,7 @@ def pilot(
     require(seed >= 0, "seed", seed, "give 0 or more")
     target = PILOT_LIST.check(out) if out else None
     edition = Edition.open(store, version)
-    activity = edition.days.activity(edition.calendar)
+    activity = edition.activity
     noise = FleetNoise.of(activity)
     fleet = len(noise.regulars)
     if fleet < 2 * MIN_GROUP:

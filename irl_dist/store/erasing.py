@@ -123,7 +123,7 @@ class _Eraser:
 
     def _with_demonstrators(self, old: Edition, new: Edition, kept_runs: Bools) -> Version:
         """The table's rows follow from the stored days, so it is numbered anew. A row that is new is unranked."""
-        before, after = (edition.days.activity(edition.calendar) for edition in (old, new))
+        before, after = (edition.activity for edition in (old, new))
         if not after.is_search.any():
             raise InputError(
                 f"Version {old.version.id} of {self._store.location} holds no other cab's searches. "
